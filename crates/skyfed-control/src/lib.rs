@@ -1,0 +1,1 @@
+//! The UAV's decisions: allocation solvers, schedulers and selectors.

@@ -1,0 +1,24 @@
+//! Units, random streams, what a UAV may observe and decide, and the plug-in traits.
+
+mod dataset;
+mod error;
+mod geometry;
+mod observation;
+mod physics;
+pub mod plugin;
+mod random;
+pub mod state;
+mod trace;
+mod units;
+
+pub use dataset::{Dataset, Samples, Shape};
+pub use error::SettingError;
+pub use geometry::{Point, Velocity};
+pub use observation::{
+    Allocation, BandwidthSplit, Candidate, ChannelEstimate, History, Observation, RoundTerms, Uav,
+    UavId, VehicleId,
+};
+pub use physics::{CostWeights, Device, Task, gain_for_rate, shannon_rate_bps};
+pub use random::{Seed, Stream};
+pub use trace::{Fix, Trace, Track};
+pub use units::{Db, Dbm};

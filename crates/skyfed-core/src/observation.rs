@@ -1,0 +1,159 @@
+//! What a UAV may know and what it decides.
+//!
+//! Nothing here leads to the true channel, a vehicle's future path, who attacks, or test data.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{CostWeights, Device, Point, Task, Velocity};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl From<$name> for u64 {
+            fn from(id: $name) -> Self {
+                id.0.into()
+            }
+        }
+    };
+}
+
+id! {
+    /// A vehicle's place in the fleet, from 0.
+    VehicleId
+}
+id! {
+    /// A UAV's number, from 0.
+    UavId
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Uav {
+    pub id: UavId,
+    pub position: Point,
+    pub altitude_m: f64,
+    /// It covers the vehicles within this distance of the point below it.
+    pub radius_m: f64,
+}
+
+impl Uav {
+    #[inline]
+    pub fn covers(&self, point: Point) -> bool {
+        self.position.distance_m(point) <= self.radius_m
+    }
+
+    /// How long a vehicle that keeps its velocity stays covered. Zero if it is outside.
+    pub fn dwell_s(&self, position: Point, velocity: Velocity) -> f64 {
+        let (x, y) = (position.x_m - self.position.x_m, position.y_m - self.position.y_m);
+        let room = self.radius_m.powi(2) - x * x - y * y;
+        let speed_squared = velocity.x_mps.powi(2) + velocity.y_mps.powi(2);
+        if room < 0.0 {
+            return 0.0;
+        }
+        if speed_squared == 0.0 {
+            return f64::INFINITY;
+        }
+        let outward = x * velocity.x_mps + y * velocity.y_mps;
+        ((outward * outward + speed_squared * room).sqrt() - outward) / speed_squared
+    }
+}
+
+/// What the UAV last measured of a link. Gains are linear.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChannelEstimate {
+    /// The gain at that instant, fading included.
+    pub gain: f64,
+    /// The gain with the fading averaged out.
+    pub mean_gain: f64,
+    pub line_of_sight: bool,
+    pub age_s: f64,
+}
+
+/// What the UAV remembers of a vehicle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub selected: u32,
+    pub delivered: u32,
+    /// How honest its updates have looked, from 0 to 1; `None` until one has been scored.
+    pub reputation: Option<f64>,
+}
+
+/// A vehicle in range.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub id: VehicleId,
+    pub position: Point,
+    pub velocity: Velocity,
+    pub device: Device,
+    pub task: Task,
+    pub estimate: ChannelEstimate,
+    /// How long it would take to receive the model if the estimate held.
+    pub download_s: f64,
+    pub history: History,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum BandwidthSplit {
+    #[default]
+    Equal,
+    Joint,
+}
+
+/// The rules under which a round is played and scored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RoundTerms {
+    pub bandwidth_hz: f64,
+    pub noise_w_per_hz: f64,
+    pub bandwidth_split: BandwidthSplit,
+    /// Counted from the start of the round.
+    pub deadline_s: f64,
+    pub weights: CostWeights,
+}
+
+/// A selector sees every vehicle in range; a scheduler sees the selected ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    /// Counted from 1.
+    pub round: u32,
+    pub time_s: f64,
+    pub uav: Uav,
+    pub terms: RoundTerms,
+    /// In order of id.
+    pub vehicles: Vec<Candidate>,
+}
+
+impl Observation {
+    pub fn equal_bandwidth_hz(&self) -> f64 {
+        self.terms.bandwidth_hz / self.vehicles.len() as f64
+    }
+}
+
+/// One selected vehicle's resources (Eq. 23). A zero in any of them stands the vehicle down.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Allocation {
+    pub cpu_share: f64,
+    pub power_share: f64,
+    pub bandwidth_hz: f64,
+    /// The scheduler does not expect this upload to arrive, even flat out.
+    pub at_risk: bool,
+}
+
+impl Allocation {
+    pub const fn flat_out(bandwidth_hz: f64) -> Self {
+        Self { cpu_share: 1.0, power_share: 1.0, bandwidth_hz, at_risk: false }
+    }
+
+    pub fn stands_down(&self) -> bool {
+        self.cpu_share == 0.0 || self.power_share == 0.0 || self.bandwidth_hz == 0.0
+    }
+}

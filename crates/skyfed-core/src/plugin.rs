@@ -1,0 +1,71 @@
+//! The traits that a user's algorithm implements.
+
+use crate::{Allocation, Observation, VehicleId};
+
+/// Whatever a plug-in fails with. It ends the run and reaches the caller unchanged.
+pub type PluginError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a plug-in has learnt during a run. One that draws only from keyed streams has nothing to
+/// save, and keeps these defaults. See [`crate::state`] for an encoding.
+pub trait Plugin: Send {
+    fn save(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    fn restore(&mut self, _saved: &[u8]) -> Result<(), PluginError> {
+        Ok(())
+    }
+}
+
+pub trait Selector: Plugin {
+    /// Picks at least one of the vehicles in range.
+    fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError>;
+}
+
+pub trait Scheduler: Plugin {
+    /// Returns one allocation for each selected vehicle, in their order.
+    fn schedule(&mut self, selected: &Observation) -> Result<Vec<Allocation>, PluginError>;
+}
+
+/// A vehicle's change to the global model, as the UAV receives it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Update {
+    pub vehicle: VehicleId,
+    /// Its say in a weighted mean: the number of samples that it trained on.
+    pub weight: f64,
+    pub delta: Vec<f32>,
+}
+
+pub trait Attack: Plugin + Sync {
+    /// The label that an attacker trains on in place of the true one.
+    fn relabel(&self, label: u16, _classes: usize) -> u16 {
+        label
+    }
+
+    /// Rewrites the attackers' updates. They may collude, and they see the honest ones.
+    fn corrupt(
+        &mut self,
+        _round: u32,
+        _attackers: &mut [Update],
+        _honest: &[Update],
+    ) -> Result<(), PluginError> {
+        Ok(())
+    }
+}
+
+/// Whether an aggregator changed the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aggregated {
+    Applied,
+    /// The rule needs more updates than arrived, so the model is as it was.
+    TooFewUpdates,
+}
+
+pub trait Aggregator: Plugin {
+    /// Moves `model` by the updates, which are finite, screened and in order of vehicle.
+    fn aggregate(
+        &mut self,
+        model: &mut [f32],
+        updates: &[Update],
+    ) -> Result<Aggregated, PluginError>;
+}

@@ -1,0 +1,30 @@
+//! Recorded vehicle paths, whatever format they were read from.
+
+use crate::Point;
+
+/// Where a vehicle was at one time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fix {
+    pub time_s: f64,
+    pub position: Point,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Track {
+    /// The vehicle's id in the file.
+    pub name: String,
+    /// Stretches of unbroken presence, in order of time; none is empty, and times rise strictly.
+    /// The vehicle moves in straight lines within a spell and does not exist between spells.
+    pub spells: Vec<Vec<Fix>>,
+}
+
+/// Times are on the file's own clock, and positions are in metres.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace {
+    /// The first time that the file lists, with or without vehicles.
+    pub start_s: f64,
+    /// The last such time.
+    pub end_s: f64,
+    /// In order of first appearance.
+    pub tracks: Vec<Track>,
+}

@@ -1,0 +1,1 @@
+//! Partitions, local training, attacks, reputation and aggregation.

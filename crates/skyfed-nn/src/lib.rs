@@ -1,0 +1,1 @@
+//! Layers, kernels, losses and optimisers.

@@ -1,0 +1,1 @@
+//! Scenarios, the round engine and whole runs.

@@ -1,0 +1,3 @@
+//! Roads, vehicles, UAVs, the channel and energy.
+
+pub mod traffic;

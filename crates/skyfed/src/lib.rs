@@ -1,0 +1,1 @@
+//! A simulator and optimiser for federated learning between vehicles and UAVs.
