@@ -1,12 +1,13 @@
 //! Opening users' files, and saying what is wrong with them.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 
 const BUFFER_BYTES: usize = 1 << 16;
+const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// A file that the user must change: the place, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -47,4 +48,25 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead + Send>, InputError> {
     } else {
         Box::new(file)
     })
+}
+
+/// Reads a UTF-8 file of at most 64 MiB, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String, InputError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| InputError::unreadable(path, &error))?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        let cause = format!("it is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
+        return Err(InputError::new(path, cause, "check that this is the file you meant"));
+    }
+    let text = str::from_utf8(&bytes).map_err(|error| {
+        InputError::new(path, "it is not UTF-8 text", "save it with the UTF-8 encoding")
+            .at_line(line_at(&bytes, error.valid_up_to()))
+    })?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).to_owned())
+}
+
+fn line_at(text: &[u8], offset: usize) -> u64 {
+    1 + text[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64
 }

@@ -1,1 +1,25 @@
+//! The folder that holds a run's results, written as the run goes. See `docs/run-folder.md`.
 
+mod claim;
+mod model;
+mod read;
+mod records;
+mod spreadsheet;
+mod write;
+
+pub use claim::claim_folder;
+pub use model::{NamedTensor, read_model};
+pub use read::Run;
+pub use records::{Map, Mechanism, RoundRow, Summary, UploadRow};
+pub use write::RunWriter;
+
+/// Rises when an older reader would misread a folder. New files, columns and keys leave it as it is.
+pub const FORMAT_VERSION: u32 = 1;
+
+const FORMAT_FILE: &str = "format.json";
+const SCENARIO_FILE: &str = "scenario.toml";
+const MAP_FILE: &str = "map.json";
+const ROUNDS_FILE: &str = "rounds.csv";
+const UPLOADS_FILE: &str = "uploads.csv";
+const SUMMARY_FILE: &str = "summary.json";
+const MODEL_FILE: &str = "model.safetensors";

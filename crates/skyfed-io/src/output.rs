@@ -1,0 +1,43 @@
+//! Writing files, and saying why one could not be written.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// A file that could not be written, and why.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: cannot write it: {cause}{}", path.display(), remedy(cause))]
+pub struct OutputError {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+impl OutputError {
+    pub fn new(path: &Path, cause: impl Into<io::Error>) -> Self {
+        Self { path: path.to_owned(), cause: cause.into() }
+    }
+}
+
+fn remedy(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::*;
+    match cause.kind() {
+        AlreadyExists => "; another run may be using this folder, so choose a different one",
+        PermissionDenied | ReadOnlyFilesystem => "; choose a folder that you may write to",
+        StorageFull | QuotaExceeded => "; free some disk space",
+        _ => "",
+    }
+}
+
+/// Replaces `path` in one step: a reader, or a crash, sees the old file or all of the new one.
+pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), OutputError> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let write = || -> io::Result<()> {
+        // An ordinary file, since tempfile's own are readable by their owner alone.
+        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        draft.as_file_mut().write_all(bytes.as_ref())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|cause| OutputError::new(path, cause))
+}

@@ -1,0 +1,117 @@
+//! Reading a run back, finished or not.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::records::Format;
+use super::{
+    FORMAT_FILE, FORMAT_VERSION, MAP_FILE, Map, ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE,
+    Summary, UPLOADS_FILE, UploadRow, spreadsheet,
+};
+use crate::{InputError, read_text};
+
+const RESTORE: &str = "restore the file as skyfed wrote it, or repeat the run";
+
+/// Everything in a run folder but the weights, which [`super::read_model`] reads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub scenario_toml: String,
+    pub map: Map,
+    pub rounds: Vec<RoundRow>,
+    pub uploads: Vec<UploadRow>,
+    /// `None` if the run was killed or is still going.
+    pub summary: Option<Summary>,
+}
+
+impl Run {
+    /// Of an unfinished run, this keeps the rounds that were written whole.
+    pub fn read(folder: &Path) -> Result<Self, InputError> {
+        check_format(folder)?;
+        // Read in the opposite order to writing, so that a run in progress is consistent.
+        let summary_path = folder.join(SUMMARY_FILE);
+        let summary = summary_path.exists().then(|| read_json(&summary_path)).transpose()?;
+        let may_be_torn = summary.is_none();
+        let rounds: Vec<RoundRow> = read_table(&folder.join(ROUNDS_FILE), may_be_torn)?;
+        let mut uploads: Vec<UploadRow> = read_table(&folder.join(UPLOADS_FILE), may_be_torn)?;
+        if may_be_torn {
+            let whole: BTreeSet<_> = rounds.iter().map(|row| (row.round, row.uav)).collect();
+            uploads.retain(|upload| whole.contains(&(upload.round, upload.uav)));
+        }
+        uploads.iter_mut().for_each(|upload| spreadsheet::unguard(&mut upload.vehicle));
+        let scenario_toml = read_text(&folder.join(SCENARIO_FILE))?;
+        Ok(Self {
+            scenario_toml,
+            map: read_json(&folder.join(MAP_FILE))?,
+            rounds,
+            uploads,
+            summary,
+        })
+    }
+}
+
+fn check_format(folder: &Path) -> Result<(), InputError> {
+    fs::metadata(folder).map_err(|error| InputError::unreadable(folder, &error))?;
+    let path = folder.join(FORMAT_FILE);
+    if !path.exists() {
+        let cause = format!("it is not a run folder: it has no {FORMAT_FILE}");
+        return Err(InputError::new(folder, cause, "give a folder that `skyfed run` wrote"));
+    }
+    let Format { format_version } = read_json(&path)?;
+    if format_version > FORMAT_VERSION {
+        let cause = format!(
+            "the run has format {format_version}, and this skyfed reads up to format {FORMAT_VERSION}"
+        );
+        return Err(InputError::new(&path, cause, "use a newer skyfed"));
+    }
+    Ok(())
+}
+
+fn read_json<Record: DeserializeOwned>(path: &Path) -> Result<Record, InputError> {
+    serde_json::from_str(&read_text(path)?).map_err(|error| {
+        InputError::new(path, error.to_string(), RESTORE).at_line(error.line() as u64)
+    })
+}
+
+fn read_table<Row: DeserializeOwned>(
+    path: &Path,
+    may_be_torn: bool,
+) -> Result<Vec<Row>, InputError> {
+    let text = fs::read(path).map_err(|error| InputError::unreadable(path, &error))?;
+    let mut reader = csv::Reader::from_reader(if may_be_torn { whole_rows(&text) } else { &text });
+    let columns = reader.byte_headers().cloned().unwrap_or_default();
+    reader.deserialize().collect::<Result<_, _>>().map_err(|error| locate(path, &columns, &error))
+}
+
+/// The text up to its last line break outside quotes.
+fn whole_rows(text: &[u8]) -> &[u8] {
+    let (mut quoted, mut length) = (false, 0);
+    for (offset, &byte) in text.iter().enumerate() {
+        quoted ^= byte == b'"';
+        if byte == b'\n' && !quoted {
+            length = offset + 1;
+        }
+    }
+    &text[..length]
+}
+
+fn locate(path: &Path, columns: &csv::ByteRecord, error: &csv::Error) -> InputError {
+    let cause = match error.kind() {
+        csv::ErrorKind::UnequalLengths { expected_len, len, .. } => {
+            format!("this row has {len} values for {expected_len} columns")
+        }
+        csv::ErrorKind::Deserialize { err, .. } => {
+            match err.field().and_then(|field| columns.get(field as usize)) {
+                Some(column) => format!("{}: {}", column.escape_ascii(), err.kind()),
+                None => err.kind().to_string(),
+            }
+        }
+        _ => error.to_string(),
+    };
+    InputError {
+        line: error.position().map(csv::Position::line),
+        ..InputError::new(path, cause, RESTORE)
+    }
+}

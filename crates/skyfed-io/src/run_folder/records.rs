@@ -1,0 +1,110 @@
+//! What the files hold. Fields are in the order of the columns.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use skyfed_core::{Point, Uav};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Format {
+    pub(super) format_version: u32,
+}
+
+/// A row of `rounds.csv`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RoundRow {
+    pub round: u32,
+    /// The simulated clock at the round's end.
+    pub time_s: f64,
+    pub latency_s: f64,
+    /// In this round alone.
+    pub vehicle_energy_j: f64,
+    /// In this round and any wait before it.
+    pub uav_energy_j: f64,
+    /// On test data, like `accuracy`; `None` in a round without evaluation.
+    pub loss: Option<f64>,
+    pub accuracy: Option<f64>,
+    pub selected: u32,
+    pub delivered: u32,
+    pub resource_cost: f64,
+    pub hindsight_cost: f64,
+    pub uav: u32,
+    pub in_range: u32,
+    pub accepted: u32,
+    pub non_finite: u32,
+    /// The model stayed as it was.
+    pub skipped: bool,
+}
+
+/// A row of `uploads.csv`: one selected vehicle in one round.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UploadRow {
+    pub round: u32,
+    pub uav: u32,
+    /// The user's own text, if it comes from a trace.
+    pub vehicle: String,
+    pub cpu_share: f64,
+    pub power_share: f64,
+    pub bandwidth_hz: f64,
+    pub bits: f64,
+    pub compute_s: f64,
+    pub upload_s: f64,
+    pub energy_j: f64,
+    /// `delivered`, `deadline`, `left-coverage` or `stood-down`.
+    pub outcome: String,
+    pub at_risk: bool,
+    pub attacker: bool,
+    pub reputation: Option<f64>,
+    /// It went into the model.
+    pub accepted: bool,
+    pub download_s: f64,
+    /// With `y_m`, the position at the round's start.
+    pub x_m: f64,
+    pub y_m: f64,
+}
+
+/// `summary.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub format_version: u32,
+    pub skyfed_version: String,
+    pub rounds: u32,
+    /// `rounds`, `time`, `accuracy`, `trace-ended` or `no-vehicles`.
+    pub stop_reason: String,
+    pub accuracy: Option<f64>,
+    pub loss: Option<f64>,
+    #[serde(deserialize_with = "null_as_nan")]
+    pub vehicle_energy_j: f64,
+    #[serde(deserialize_with = "null_as_nan")]
+    pub uav_energy_j: f64,
+    #[serde(deserialize_with = "null_as_nan")]
+    pub time_s: f64,
+    /// The mean per round, like `hindsight_cost`.
+    pub resource_cost: Option<f64>,
+    pub hindsight_cost: Option<f64>,
+    pub uploads: u64,
+    pub lost_uploads: u64,
+    pub skipped_rounds: u32,
+    pub wall_s: f64,
+    /// The median.
+    pub wall_s_per_round: Option<f64>,
+    pub mechanisms: Vec<Mechanism>,
+}
+
+/// JSON has no infinity or NaN, so they are written as `null`.
+fn null_as_nan<'de, D: Deserializer<'de>>(value: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(value)?.unwrap_or(f64::NAN))
+}
+
+/// A mechanism and how it was set, such as "scheduler" and "nominal".
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mechanism {
+    pub name: String,
+    pub setting: String,
+}
+
+/// `map.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Map {
+    /// Each is a line through its points.
+    pub roads: Vec<Vec<Point>>,
+    pub uavs: Vec<Uav>,
+}

@@ -1,0 +1,112 @@
+//! Writing a run as it goes.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::model::write_model;
+use super::records::Format;
+use super::{
+    FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, NamedTensor, ROUNDS_FILE, RoundRow,
+    SCENARIO_FILE, SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
+};
+use crate::{OutputError, write_atomically};
+
+#[derive(Debug)]
+pub struct RunWriter {
+    folder: PathBuf,
+    rounds: Table,
+    uploads: Table,
+}
+
+impl RunWriter {
+    /// Starts a run in a folder from [`super::claim_folder`]. Every file must be new, so the second
+    /// of two processes fails before it has written anything.
+    pub fn create(folder: &Path, scenario_toml: &str, map: &Map) -> Result<Self, OutputError> {
+        let format = Format { format_version: FORMAT_VERSION };
+        create_file(&folder.join(FORMAT_FILE), json(&format).as_bytes())?;
+        create_file(&folder.join(SCENARIO_FILE), scenario_toml.as_bytes())?;
+        create_file(&folder.join(MAP_FILE), compact_json(map).as_bytes())?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            rounds: Table::create::<RoundRow>(folder.join(ROUNDS_FILE))?,
+            uploads: Table::create::<UploadRow>(folder.join(UPLOADS_FILE))?,
+        })
+    }
+
+    /// Uploads are flushed first, so a round that is on disk has all of its uploads.
+    pub fn write_round(
+        &mut self,
+        round: &RoundRow,
+        uploads: &[UploadRow],
+    ) -> Result<(), OutputError> {
+        for upload in uploads {
+            match spreadsheet::guard(&upload.vehicle) {
+                Some(vehicle) => self.uploads.write(&UploadRow { vehicle, ..upload.clone() })?,
+                None => self.uploads.write(upload)?,
+            }
+        }
+        self.uploads.flush()?;
+        self.rounds.write(round)?;
+        self.rounds.flush()
+    }
+
+    /// The summary is written last: it marks the run as finished.
+    pub fn finish(
+        self,
+        summary: &Summary,
+        model: Option<&[NamedTensor]>,
+    ) -> Result<(), OutputError> {
+        if let Some(model) = model {
+            write_model(&self.folder.join(MODEL_FILE), model)?;
+        }
+        write_atomically(&self.folder.join(SUMMARY_FILE), json(summary))
+    }
+}
+
+#[derive(Debug)]
+struct Table {
+    path: PathBuf,
+    writer: csv::Writer<File>,
+}
+
+impl Table {
+    fn create<Row: Default + Serialize>(path: PathBuf) -> Result<Self, OutputError> {
+        let file = create_file(&path, &header::<Row>())?;
+        Ok(Self { path, writer: csv::WriterBuilder::new().has_headers(false).from_writer(file) })
+    }
+
+    fn write(&mut self, row: &impl Serialize) -> Result<(), OutputError> {
+        self.writer.serialize(row).map_err(|error| OutputError::new(&self.path, error))
+    }
+
+    fn flush(&mut self) -> Result<(), OutputError> {
+        self.writer.flush().map_err(|error| OutputError::new(&self.path, error))
+    }
+}
+
+/// The csv crate writes a header only with the first row, so this takes it from a blank one.
+fn header<Row: Default + Serialize>() -> Vec<u8> {
+    let mut text = Vec::new();
+    csv::Writer::from_writer(&mut text).serialize(Row::default()).expect("rows are flat records");
+    text.split_inclusive(|&byte| byte == b'\n').take(1).flatten().copied().collect()
+}
+
+fn create_file(path: &Path, start: &[u8]) -> Result<File, OutputError> {
+    let create = || -> io::Result<File> {
+        let mut file = File::create_new(path)?;
+        file.write_all(start)?;
+        Ok(file)
+    };
+    create().map_err(|error| OutputError::new(path, error))
+}
+
+fn json(record: &impl Serialize) -> String {
+    serde_json::to_string_pretty(record).expect("plain data serialises into memory") + "\n"
+}
+
+fn compact_json(record: &impl Serialize) -> String {
+    serde_json::to_string(record).expect("plain data serialises into memory") + "\n"
+}
