@@ -1,1 +1,140 @@
+//! Where every vehicle is at any time: generated on roads, or replayed from a trace.
 
+mod car;
+mod generated;
+mod grid;
+mod highway;
+mod hotspot;
+mod leg;
+mod outline;
+mod replay;
+mod settings;
+mod simulation;
+mod streets;
+
+use std::sync::Arc;
+
+use skyfed_core::state::{self, StateError};
+use skyfed_core::{Point, Seed, SettingError, Trace, VehicleId};
+
+use generated::Generated;
+pub use leg::Leg;
+use replay::Replay;
+pub use settings::{MobilitySettings, Roads};
+
+/// The paths of a fleet. They do not depend on the order or the times of the questions.
+#[derive(Clone, Debug)]
+pub struct Traffic(Source);
+
+#[derive(Clone, Debug)]
+enum Source {
+    Generated(Box<Generated>),
+    Replay(Arc<Replay>),
+}
+
+impl Traffic {
+    /// Traffic in a steady state, defined from -2 s on.
+    pub fn generate(
+        settings: &MobilitySettings,
+        vehicles: usize,
+        seed: Seed,
+    ) -> Result<Self, SettingError> {
+        let generated = Generated::new(settings, vehicles, seed.purpose("traffic"))?;
+        Ok(Self(Source::Generated(Box::new(generated))))
+    }
+
+    /// Time 0 is the trace's `start_s`, and its tracks are the fleet.
+    pub fn replay(trace: Arc<Trace>) -> Self {
+        Self(Source::Replay(Arc::new(Replay::new(trace))))
+    }
+
+    pub fn vehicle_count(&self) -> usize {
+        match &self.0 {
+            Source::Generated(generated) => generated.vehicle_count(),
+            Source::Replay(replay) => replay.trace().tracks.len(),
+        }
+    }
+
+    /// When a trace ends. Generated traffic never does.
+    pub fn end_s(&self) -> Option<f64> {
+        match &self.0 {
+            Source::Generated(_) => None,
+            Source::Replay(replay) => Some(replay.trace().end_s - replay.trace().start_s),
+        }
+    }
+
+    /// The leg with `start_s <= time_s < end_s`, or `None` if the vehicle does not exist then.
+    /// Asking again at `end_s` gives the next one.
+    #[inline]
+    pub fn leg(&mut self, vehicle: VehicleId, time_s: f64) -> Option<Leg> {
+        match &mut self.0 {
+            Source::Generated(generated) => generated.leg(vehicle, time_s),
+            Source::Replay(replay) => replay.leg(vehicle, time_s),
+        }
+    }
+
+    /// Visits the vehicles that exist at `time_s`, in order of id.
+    pub fn present(&mut self, time_s: f64, visit: impl FnMut(VehicleId, Leg)) {
+        match &mut self.0 {
+            Source::Generated(generated) => generated.present(time_s, visit),
+            Source::Replay(replay) => replay.present(time_s, visit),
+        }
+    }
+
+    /// Frees the paths before `time_s`. A later question about them is still answered rightly, but
+    /// slowly: the traffic is simulated again from its start.
+    pub fn forget_before(&mut self, time_s: f64) {
+        if let Source::Generated(generated) = &mut self.0 {
+            generated.forget_before(time_s);
+        }
+    }
+
+    /// The earliest time from `time_s` on at which any vehicle exists.
+    pub fn next_presence_s(&self, time_s: f64) -> Option<f64> {
+        match &self.0 {
+            Source::Generated(generated) => generated.next_presence_s(time_s),
+            Source::Replay(replay) => replay.next_presence_s(time_s),
+        }
+    }
+
+    /// The centre of the disc that holds the most vehicle-time over a whole trace, or the centre
+    /// of a generated map.
+    pub fn busiest_point(&self, radius_m: f64) -> Point {
+        match &self.0 {
+            Source::Generated(generated) => generated.network().centre(),
+            Source::Replay(replay) => hotspot::busiest_point(replay.trace(), radius_m),
+        }
+    }
+
+    /// Where a vehicle of the fleet is at time 0, or where it first appears in a trace.
+    pub fn home(&self, vehicle: VehicleId) -> Point {
+        match &self.0 {
+            Source::Generated(generated) => generated.home(vehicle),
+            Source::Replay(replay) => replay.trace().tracks[vehicle.index()].spells[0][0].position,
+        }
+    }
+
+    /// Polylines for a map: the roads' centre lines, or a trace's driven paths, thinned.
+    pub fn roads(&self) -> Vec<Vec<Point>> {
+        match &self.0 {
+            Source::Generated(generated) => generated.network().centre_lines(),
+            Source::Replay(replay) => outline::driven_paths(replay.trace()),
+        }
+    }
+
+    /// A replay has no state of its own, and the trace is not saved.
+    pub fn save(&self) -> Vec<u8> {
+        match &self.0 {
+            Source::Generated(generated) => state::encode(generated),
+            Source::Replay(_) => state::encode(&()),
+        }
+    }
+
+    pub fn restore(&mut self, saved: &[u8]) -> Result<(), StateError> {
+        match &mut self.0 {
+            Source::Generated(generated) => *generated = state::decode(saved)?,
+            Source::Replay(_) => state::decode(saved)?,
+        }
+        Ok(())
+    }
+}
