@@ -1,0 +1,65 @@
+//! Functions of one value, applied in place.
+
+use std::f32::consts::{LN_2, LOG2_E};
+
+use super::vectorised;
+use crate::vector::combine;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Activation {
+    Relu,
+    Tanh,
+}
+
+impl Activation {
+    /// NaN passes through, so that a diverged model shows in its loss.
+    pub fn apply(self, values: &mut [f32]) {
+        vectorised!({
+            match self {
+                Self::Relu => {
+                    for value in values {
+                        *value = if *value < 0.0 { 0.0 } else { *value };
+                    }
+                }
+                Self::Tanh => {
+                    for value in values {
+                        *value = tanh(*value);
+                    }
+                }
+            }
+        });
+    }
+
+    /// Multiplies `gradient` by the slope at which each of `outputs` was produced.
+    pub fn chain(self, outputs: &[f32], gradient: &mut [f32]) {
+        match self {
+            Self::Relu => combine(gradient, outputs, |dy, y| if y <= 0.0 { 0.0 } else { dy }),
+            Self::Tanh => combine(gradient, outputs, |dy, y| dy * (1.0 - y * y)),
+        }
+    }
+}
+
+/// Free of calls and branches, unlike the standard library's, so that loops over it vectorise.
+#[inline(always)]
+fn tanh(x: f32) -> f32 {
+    // Beyond 10, tanh rounds to 1.
+    let (power, excess) = split_exp(2.0 * x.clamp(-10.0, 10.0));
+    let exp_m1 = power * excess + (power - 1.0);
+    exp_m1 / (exp_m1 + 2.0)
+}
+
+/// `e^x = power * (1 + excess)` with `power` a power of two, for `x` within 87 of zero.
+#[inline(always)]
+pub fn split_exp(x: f32) -> (f32, f32) {
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let shifted = x * LOG2_E + ROUNDER;
+    let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
+    // Taylor's series, whose first omitted term is below 1e-8 for |rest| <= ln(2) / 2.
+    let rest = x - (shifted - ROUNDER) * LN_2;
+    let mut series = 1.0 / 5040.0;
+    for factorial in [720.0, 120.0, 24.0, 6.0, 2.0, 1.0] {
+        series = series * rest + 1.0 / factorial;
+    }
+    (power, series * rest)
+}

@@ -1,0 +1,127 @@
+//! SGD and Adam, with the update rules of `torch.optim`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernels::vectorised;
+use crate::vector;
+
+pub trait Optimiser {
+    fn step(&mut self, parameters: &mut [f32], gradient: &[f32]);
+
+    /// Forgets every earlier step.
+    fn reset(&mut self);
+
+    /// The rate, if a step is just `parameters -= lr * gradient`. A network then adds its gradient
+    /// straight into the weights and does not call [`step`](Self::step).
+    fn plain_lr(&self) -> Option<f32> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SgdSettings {
+    pub lr: f32,
+    pub momentum: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sgd {
+    settings: SgdSettings,
+    /// Empty without momentum.
+    velocity: Vec<f32>,
+}
+
+impl Sgd {
+    pub fn new(parameter_count: usize, settings: SgdSettings) -> Self {
+        let len = if settings.momentum == 0.0 { 0 } else { parameter_count };
+        Self { settings, velocity: vec![0.0; len] }
+    }
+}
+
+impl Optimiser for Sgd {
+    fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
+        if let Some(lr) = self.plain_lr() {
+            return vector::add_scaled(parameters, -lr, gradient);
+        }
+        assert_eq!([parameters.len(), gradient.len()], [self.velocity.len(); 2]);
+        let SgdSettings { lr, momentum } = self.settings;
+        vectorised!({
+            for ((value, velocity), slope) in
+                parameters.iter_mut().zip(&mut self.velocity).zip(gradient)
+            {
+                *velocity = flush(momentum * *velocity + slope);
+                *value -= lr * *velocity;
+            }
+        });
+    }
+
+    fn reset(&mut self) {
+        self.velocity.fill(0.0);
+    }
+
+    fn plain_lr(&self) -> Option<f32> {
+        (self.settings.momentum == 0.0).then_some(self.settings.lr)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AdamSettings {
+    pub lr: f32,
+    pub beta1: f32,
+    pub beta2: f32,
+    pub epsilon: f32,
+}
+
+impl Default for AdamSettings {
+    fn default() -> Self {
+        Self { lr: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8 }
+    }
+}
+
+/// Kingma and Ba (2015), Algorithm 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Adam {
+    settings: AdamSettings,
+    steps: u64,
+    mean: Vec<f32>,
+    mean_square: Vec<f32>,
+}
+
+impl Adam {
+    pub fn new(parameter_count: usize, settings: AdamSettings) -> Self {
+        let zeros = || vec![0.0; parameter_count];
+        Self { settings, steps: 0, mean: zeros(), mean_square: zeros() }
+    }
+}
+
+impl Optimiser for Adam {
+    fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
+        assert_eq!([parameters.len(), gradient.len()], [self.mean.len(); 2]);
+        let AdamSettings { lr, beta1, beta2, epsilon } = self.settings;
+        self.steps += 1;
+        let correction = |beta: f32| (1.0 - f64::from(beta).powf(self.steps as f64)) as f32;
+        let (rate, unbias) = (lr / correction(beta1), correction(beta2).sqrt().recip());
+        let moments = self.mean.iter_mut().zip(&mut self.mean_square);
+        vectorised!({
+            for ((value, slope), (mean, square)) in parameters.iter_mut().zip(gradient).zip(moments)
+            {
+                *mean = flush(beta1 * *mean + (1.0 - beta1) * slope);
+                *square = flush(beta2 * *square + (1.0 - beta2) * slope * slope);
+                *value -= rate * *mean / (square.sqrt() * unbias + epsilon);
+            }
+        });
+    }
+
+    fn reset(&mut self) {
+        self.steps = 0;
+        self.mean.fill(0.0);
+        self.mean_square.fill(0.0);
+    }
+}
+
+/// The state of a weight whose gradient stays zero decays into the denormals and sticks there,
+/// where arithmetic is many times slower. The margin keeps its product with a rate normal too.
+#[inline(always)]
+fn flush(state: f32) -> f32 {
+    if state.abs() < 1e-30 { 0.0 } else { state }
+}

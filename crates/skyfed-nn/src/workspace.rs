@@ -1,0 +1,88 @@
+//! The buffers of one thread's passes through one network.
+
+use crate::kernels::{MAX_LANES, images};
+use crate::{Buffer, Network};
+
+/// Serves any batch from 1 to the size that it was made for. Activations are
+/// `[channel, row, column, sample]`, densely packed for the batch that is loaded.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    features: usize,
+    max_batch: usize,
+    pub(crate) batch: usize,
+    /// The input, then each stage's output.
+    pub(crate) activations: Vec<Buffer>,
+    /// What each stage's forward pass leaves for its backward pass.
+    pub(crate) memos: Vec<Buffer>,
+    pub(crate) scratch: Buffer,
+    /// The gradients that enter and leave the current stage of a backward pass.
+    pub(crate) flowing: [Buffer; 2],
+    pub(crate) gradient: Buffer,
+    staged_pixels: Vec<u32>,
+}
+
+impl Workspace {
+    pub fn new(network: &Network, max_batch: usize) -> Self {
+        // Kernels may load, and then ignore, up to a vector past the last value.
+        let batched = |size: usize| Buffer::zeros(size * max_batch + MAX_LANES);
+        let features = network.input().size();
+        let kernels = || network.stages.iter().map(|stage| stage.kernel());
+        let outputs = || network.stages.iter().map(|stage| stage.output.size());
+        let widest = outputs().fold(features, usize::max);
+        let scratch = kernels().map(|kernel| kernel.scratch_size()).max();
+        Self {
+            features,
+            max_batch,
+            batch: 0,
+            activations: [features].into_iter().chain(outputs()).map(batched).collect(),
+            memos: kernels().map(|kernel| batched(kernel.memo_size())).collect(),
+            scratch: batched(scratch.unwrap_or(0)),
+            flowing: [batched(widest), batched(widest)],
+            gradient: Buffer::zeros(network.parameter_count()),
+            staged_pixels: vec![0; images::staging_len(features)],
+        }
+    }
+
+    /// The number of samples loaded.
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+
+    pub fn max_batch(&self) -> usize {
+        self.max_batch
+    }
+
+    /// Loads images of `[channel, row, column]` bytes, scaling `0..=white` to -1 to 1.
+    pub fn load_images<I>(&mut self, images: I, white: u8)
+    where
+        I: IntoIterator<Item: AsRef<[u8]>, IntoIter: ExactSizeIterator>,
+    {
+        let mut images = images.into_iter();
+        self.start_batch(images.len());
+        let inputs = &mut self.activations[0][..self.features * self.batch];
+        for first in (0..self.batch).step_by(MAX_LANES) {
+            for (lane, image) in images.by_ref().take(MAX_LANES).enumerate() {
+                assert_eq!(image.as_ref().len(), self.features, "an image of the wrong size");
+                images::stage(image.as_ref(), lane, &mut self.staged_pixels);
+            }
+            images::unpack(&self.staged_pixels, white, inputs, self.batch, first);
+        }
+    }
+
+    /// Loads `[feature, batch]` values.
+    pub fn load_inputs(&mut self, inputs: &[f32]) {
+        self.inputs_mut(inputs.len() / self.features).copy_from_slice(inputs);
+    }
+
+    /// Starts a batch and returns its `[feature, batch]` inputs, all of which must be written.
+    pub fn inputs_mut(&mut self, batch: usize) -> &mut [f32] {
+        self.start_batch(batch);
+        &mut self.activations[0][..self.features * batch]
+    }
+
+    fn start_batch(&mut self, batch: usize) {
+        let most = self.max_batch;
+        assert!((1..=most).contains(&batch), "a batch of {batch} in a workspace for 1 to {most}");
+        self.batch = batch;
+    }
+}

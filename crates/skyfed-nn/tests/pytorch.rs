@@ -1,0 +1,142 @@
+//! Both models against PyTorch in float64. `pytorch_fixture.py` writes the expected values.
+
+use approx::assert_relative_eq;
+use serde::Deserialize;
+use skyfed_core::Shape;
+use skyfed_nn::{
+    Adam, AdamSettings, Gradients, Network, Optimiser, Sgd, SgdSettings, Tensor, Workspace, loss,
+    models, vector,
+};
+
+const CLASSES: usize = 10;
+
+/// A tensor's norm and its projection on fixed noise.
+type Summary = [f64; 2];
+
+#[derive(Deserialize)]
+struct Case {
+    model: String,
+    input: Shape,
+    batch: usize,
+    tensors: Vec<(String, Vec<usize>)>,
+    loss: f32,
+    gradients: Vec<Summary>,
+    input_gradient: Summary,
+    sgd: Training,
+    momentum: Training,
+    adam: Training,
+}
+
+#[derive(Deserialize)]
+struct Training {
+    losses: Vec<f32>,
+    changes: Vec<Summary>,
+}
+
+fn cases() -> Vec<Case> {
+    serde_json::from_str(include_str!("pytorch_fixture.json")).unwrap()
+}
+
+fn noise(count: usize, salt: usize) -> impl Iterator<Item = u16> {
+    let indices = (0..count).map(move |index| (index + 7919 * salt) as u64 % 1_000_003);
+    indices.map(|index| (index * index % 1_000_003 * index % 65521) as u16)
+}
+
+fn signed(count: usize, salt: usize, bound: f32) -> Vec<f32> {
+    noise(count, salt).map(|value| (f32::from(value) / 32768.0 - 1.0) * bound).collect()
+}
+
+impl Case {
+    fn start(&self) -> (Network, Vec<f32>, Workspace) {
+        let model = if self.model == "mlp" { models::mlp } else { models::lenet };
+        let network = Network::new(self.input, &model(self.input, CLASSES)).unwrap();
+        let tensors = self.tensors.iter().cloned().enumerate().map(|(salt, (name, shape))| {
+            let fan_in: usize = shape[1..].iter().product();
+            let bound = if shape.len() > 1 { 2.0 / (fan_in as f32).sqrt() } else { 0.1 };
+            Tensor { name, values: signed(shape[0] * fan_in, salt, bound), shape }
+        });
+        let parameters = network.import(&tensors.collect::<Vec<_>>()).unwrap();
+        let workspace = Workspace::new(&network, 32);
+        (network, parameters, workspace)
+    }
+
+    fn load(&self, workspace: &mut Workspace, step: usize) -> Vec<u16> {
+        let size = self.input.size();
+        let pixels: Vec<u8> =
+            noise(self.batch * size, 100 + step).map(|value| value as u8).collect();
+        workspace.load_images(pixels.chunks(size), u8::MAX);
+        noise(self.batch, 200 + step).map(|value| value % CLASSES as u16).collect()
+    }
+
+    fn check(&self, name: &str, values: &[f32], expected: Summary, tolerance: f64) {
+        let found = [vector::norm(values), vector::dot(values, &signed(values.len(), 300, 1.0))];
+        let close =
+            (0..2).all(|part| (found[part] - expected[part]).abs() < tolerance * expected[0]);
+        assert!(close, "{} {:?} {name}: {found:?} is not {expected:?}", self.model, self.input);
+    }
+
+    fn check_each(&self, tensors: Vec<Tensor>, expected: &[Summary], tolerance: f64) {
+        assert_eq!(tensors.len(), expected.len());
+        for (tensor, &expected) in tensors.iter().zip(expected) {
+            self.check(&tensor.name, &tensor.values, expected, tolerance);
+        }
+    }
+
+    fn check_training<O: Optimiser>(&self, expected: &Training, optimiser: impl Fn(usize) -> O) {
+        let (network, start, mut workspace) = self.start();
+        let mut optimiser = optimiser(start.len());
+        // The second time round shows that a reset optimiser is as new.
+        for _ in 0..2 {
+            let mut parameters = start.clone();
+            for (step, &expected) in expected.losses.iter().enumerate() {
+                let labels = self.load(&mut workspace, step);
+                let loss =
+                    network.train_step(&mut parameters, &mut workspace, &labels, &mut optimiser);
+                assert_relative_eq!(loss, expected, max_relative = 1e-5);
+            }
+            vector::subtract(&mut parameters, &start);
+            // A change is the difference of two far larger floats, so it has fewer good digits.
+            self.check_each(network.export(&parameters), &expected.changes, 2e-4);
+            optimiser.reset();
+        }
+    }
+}
+
+#[test]
+fn losses_and_gradients_match() {
+    for case in cases() {
+        let (network, parameters, mut workspace) = case.start();
+        let labels = case.load(&mut workspace, 0);
+        let logits = network.forward(&parameters, &mut workspace);
+        let mut slopes = vec![0.0; logits.len()];
+        let mean = loss::cross_entropy_gradient(logits, &labels, &mut slopes);
+        assert_relative_eq!(mean, case.loss, max_relative = 1e-6);
+
+        let mut gradient = vec![0.0; parameters.len()];
+        let mut input = vec![0.0; case.input.size() * case.batch];
+        let wanted = Gradients { parameters: Some(&mut gradient), input: Some(&mut input) };
+        network.backward(&parameters, &mut workspace, &slopes, wanted);
+        case.check_each(network.export(&gradient), &case.gradients, 1e-5);
+        case.check("input", &input, case.input_gradient, 1e-5);
+    }
+}
+
+#[test]
+fn sgd_steps_match() {
+    for case in cases() {
+        for (expected, momentum) in [(&case.sgd, 0.0), (&case.momentum, 0.9)] {
+            case.check_training(expected, |count| {
+                Sgd::new(count, SgdSettings { lr: 0.05, momentum })
+            });
+        }
+    }
+}
+
+#[test]
+fn adam_steps_match() {
+    // The default epsilon would magnify the rounding error of gradients near zero.
+    let settings = AdamSettings { epsilon: 1e-6, ..AdamSettings::default() };
+    for case in cases() {
+        case.check_training(&case.adam, |count| Adam::new(count, settings));
+    }
+}
