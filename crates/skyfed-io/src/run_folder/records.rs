@@ -62,7 +62,7 @@ pub struct UploadRow {
 }
 
 /// `summary.json`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub format_version: u32,
     pub skyfed_version: String,
