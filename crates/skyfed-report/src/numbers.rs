@@ -1,0 +1,90 @@
+//! Numbers as a reader wants them.
+
+/// Stands for a value that is missing or not finite.
+pub(crate) const UNKNOWN: &str = "n/a";
+
+/// Three significant digits, or the whole number if it has more.
+pub(crate) fn rounded(value: f64) -> String {
+    if !value.is_finite() {
+        return UNKNOWN.to_owned();
+    }
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    match power_of_ten(value) {
+        power @ -4..=2 => format!("{value:.*}", (2 - power) as usize),
+        3..=8 if value > 0.0 => grouped(value.round() as u64),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+/// Of the value as rounded to three digits, so that 999.9 counts as a thousand.
+fn power_of_ten(value: f64) -> i32 {
+    (value.abs() / 0.9995).log10().floor() as i32
+}
+
+pub(crate) fn energy(joules: f64) -> String {
+    let (unit, size) = match power_of_ten(joules) {
+        -6..=-4 => ("µJ", 1e-6),
+        -3..=-1 => ("mJ", 1e-3),
+        3..=5 => ("kJ", 1e3),
+        6..=8 => ("MJ", 1e6),
+        9..=11 => ("GJ", 1e9),
+        _ => ("J", 1.0),
+    };
+    with_unit(joules / size, unit)
+}
+
+pub(crate) fn seconds(time_s: f64) -> String {
+    with_unit(time_s, "s")
+}
+
+fn with_unit(value: f64, unit: &str) -> String {
+    if value.is_finite() { format!("{}\u{a0}{unit}", rounded(value)) } else { UNKNOWN.to_owned() }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    if share.is_finite() { format!("{:.1}%", 100.0 * share) } else { UNKNOWN.to_owned() }
+}
+
+/// With commas between thousands.
+pub(crate) fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
+}
+
+/// "1 round", "2 rounds".
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn energy_has_three_digits_and_a_prefix() {
+        for (joules, text) in [
+            (0.0, "0 J"),
+            (0.012_34, "12.3 mJ"),
+            (1.0, "1.00 J"),
+            (999.4, "999 J"),
+            (999.9, "1.00 kJ"),
+            (42_360.0, "42.4 kJ"),
+            (3e20, "3.00e20 J"),
+            (f64::NAN, "n/a"),
+            (f64::INFINITY, "n/a"),
+        ] {
+            assert_eq!(energy(joules).replace('\u{a0}', " "), text);
+        }
+    }
+
+    #[test]
+    fn counts_are_grouped_and_agree_with_their_noun() {
+        assert_eq!(counted(1, "round"), "1 round");
+        assert_eq!(counted(1_002_030, "round"), "1,002,030 rounds");
+        assert_eq!(rounded(20_097.6), "20,098");
+    }
+}

@@ -1,0 +1,80 @@
+//! Accuracy and cost as the run goes.
+
+use skyfed_io::run_folder::RoundRow;
+
+use super::Panel;
+use crate::figure::{Axis, Datum, Figure};
+
+/// More rounds than this are averaged in blocks, or one noisy line would hide the other.
+const MOST_COST_POINTS: usize = 200;
+
+pub(super) fn accuracy_panels(rounds: &[RoundRow]) -> [Panel; 4] {
+    let panel = |name, title, axis: Axis, positions: Vec<f64>| {
+        let evaluated = (rounds.iter().zip(positions))
+            .filter_map(|(row, x)| Some(Datum::new(x, 100.0 * row.accuracy?)));
+        let accuracy = Axis::new("Test accuracy", "%").including(100.0);
+        let figure = Figure::new(title, axis.including(0.0), accuracy);
+        Panel::new(name, &figure.line("", evaluated), "")
+    };
+    [
+        panel(
+            "accuracy-by-round",
+            "Accuracy by round",
+            Axis::count("Round"),
+            rounds.iter().map(|row| row.round.into()).collect(),
+        ),
+        panel(
+            "accuracy-by-time",
+            "Accuracy by simulated time",
+            Axis::new("Simulated time", "s"),
+            rounds.iter().map(|row| row.time_s).collect(),
+        ),
+        panel(
+            "accuracy-by-vehicle-energy",
+            "Accuracy by the vehicles’ energy",
+            Axis::new("Vehicles’ energy so far", "J"),
+            running_total(rounds.iter().map(|row| row.vehicle_energy_j)),
+        ),
+        panel(
+            "accuracy-by-uav-energy",
+            "Accuracy by the UAV’s energy",
+            Axis::new("UAV’s energy so far", "kJ"),
+            running_total(rounds.iter().map(|row| row.uav_energy_j / 1e3)),
+        ),
+    ]
+}
+
+fn running_total(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut total = 0.0;
+    let add = |value| {
+        total += value;
+        total
+    };
+    values.map(add).collect()
+}
+
+pub(super) fn cost_panel(rounds: &[RoundRow]) -> Panel {
+    let block = rounds.len().div_ceil(MOST_COST_POINTS).max(1);
+    let means = |cost: fn(&RoundRow) -> f64| {
+        let datum = move |rows| Datum::new(mean(rows, |row| row.round.into()), mean(rows, cost));
+        rounds.chunks(block).map(datum)
+    };
+    let (x, y) =
+        (Axis::count("Round").including(0.0), Axis::new("Cost per round", "").including(0.0));
+    let figure = Figure::new("Resource cost against hindsight", x, y)
+        .line("Resource cost", means(|row| row.resource_cost))
+        .line("Hindsight cost", means(|row| row.hindsight_cost));
+    let mut note =
+        "The resource cost weighs energy and latency, and charges for each lost upload. \
+                    The hindsight cost is the optimum for the channel as it turned out."
+            .to_owned();
+    if block > 1 {
+        note += &format!(" Each point is the mean of {block} rounds.");
+    }
+    Panel::new("cost-by-round", &figure, &note)
+}
+
+/// NaN without rounds.
+pub(super) fn mean(rounds: &[RoundRow], value: fn(&RoundRow) -> f64) -> f64 {
+    rounds.iter().map(value).sum::<f64>() / rounds.len() as f64
+}

@@ -1,0 +1,111 @@
+//! The run's answer, in a sentence and a few numbers.
+
+use skyfed_io::run_folder::{Run, Summary};
+
+use super::curves::mean;
+use crate::numbers::{UNKNOWN, counted, energy, grouped, percent, rounded, seconds};
+
+pub(super) struct Headline {
+    pub(super) answer: String,
+    pub(super) ending: String,
+    pub(super) tiles: [Tile; 6],
+}
+
+pub(super) struct Tile {
+    pub(super) label: &'static str,
+    pub(super) value: String,
+    pub(super) detail: String,
+}
+
+impl Headline {
+    pub(super) fn of(run: &Run) -> Self {
+        let summary = run.summary.clone().unwrap_or_else(|| summary_so_far(run));
+        Self { answer: answer(&summary), ending: ending(&summary), tiles: tiles(&summary) }
+    }
+}
+
+const UNFINISHED: &str = "unfinished";
+
+/// For a run that wrote no summary.
+fn summary_so_far(run: &Run) -> Summary {
+    let rounds = &run.rounds;
+    let evaluated = rounds.iter().rfind(|row| row.accuracy.is_some());
+    Summary {
+        rounds: rounds.last().map_or(0, |row| row.round),
+        stop_reason: UNFINISHED.to_owned(),
+        accuracy: evaluated.and_then(|row| row.accuracy),
+        loss: evaluated.and_then(|row| row.loss),
+        vehicle_energy_j: rounds.iter().map(|row| row.vehicle_energy_j).sum(),
+        uav_energy_j: rounds.iter().map(|row| row.uav_energy_j).sum(),
+        time_s: rounds.last().map_or(0.0, |row| row.time_s),
+        resource_cost: Some(mean(rounds, |row| row.resource_cost)),
+        hindsight_cost: Some(mean(rounds, |row| row.hindsight_cost)),
+        uploads: run.uploads.len() as u64,
+        lost_uploads: run.uploads.iter().filter(|row| row.outcome != "delivered").count() as u64,
+        skipped_rounds: rounds.iter().filter(|row| row.skipped).count() as u32,
+        ..Summary::default()
+    }
+}
+
+fn answer(summary: &Summary) -> String {
+    if summary.rounds == 0 {
+        return "No round was completed.".to_owned();
+    }
+    let rounds = counted(summary.rounds.into(), "round");
+    let result = match summary.accuracy {
+        Some(accuracy) => format!("reached {} test accuracy in {rounds}", percent(accuracy)),
+        None => format!("trained for {rounds} without evaluation"),
+    };
+    format!(
+        "The model {result}, which took {} of simulated time, {} on the vehicles and {} on the UAV.",
+        seconds(summary.time_s),
+        energy(summary.vehicle_energy_j),
+        energy(summary.uav_energy_j),
+    )
+}
+
+fn ending(summary: &Summary) -> String {
+    let reason = match summary.stop_reason.as_str() {
+        "rounds" => "The run did all its rounds.",
+        "time" => "The run stopped at its limit of simulated time.",
+        "accuracy" => "The run stopped at its target accuracy.",
+        "trace-ended" => "The run stopped because the trace ended.",
+        "no-vehicles" => "The run stopped because no vehicle came into range.",
+        UNFINISHED => "The run was interrupted or is still going: these are its rounds so far.",
+        other => &format!("The run stopped for this reason: {other}."),
+    };
+    if summary.skipped_rounds == 0 {
+        return reason.to_owned();
+    }
+    let skipped = counted(summary.skipped_rounds.into(), "round");
+    format!("{reason} In {skipped} the model stayed as it was, for lack of usable updates.")
+}
+
+fn tiles(summary: &Summary) -> [Tile; 6] {
+    let tile = |label, value, detail| Tile { label, value, detail };
+    let show = |value: Option<f64>, format: fn(f64) -> String| value.map_or(UNKNOWN.into(), format);
+    let per_round = |total: f64, format: fn(f64) -> String| {
+        format!("{} a round", format(total / f64::from(summary.rounds)))
+    };
+    let spent = |label, energy_j| tile(label, energy(energy_j), per_round(energy_j, energy));
+    [
+        tile(
+            "Test accuracy",
+            show(summary.accuracy, percent),
+            format!("test loss {}", show(summary.loss, rounded)),
+        ),
+        tile("Simulated time", seconds(summary.time_s), per_round(summary.time_s, seconds)),
+        spent("Vehicles’ energy", summary.vehicle_energy_j),
+        spent("UAV’s energy", summary.uav_energy_j),
+        tile(
+            "Cost per round",
+            show(summary.resource_cost, rounded),
+            format!("{} in hindsight", show(summary.hindsight_cost, rounded)),
+        ),
+        tile(
+            "Lost uploads",
+            percent(summary.lost_uploads as f64 / summary.uploads as f64),
+            format!("{} of {}", grouped(summary.lost_uploads), grouped(summary.uploads)),
+        ),
+    ]
+}
