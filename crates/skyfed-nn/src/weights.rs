@@ -1,5 +1,7 @@
 //! Fresh parameters, and their conversion to and from PyTorch's `state_dict`.
 
+use std::ops::Range;
+
 use rand::{Rng, RngExt};
 
 use crate::Network;
@@ -48,7 +50,7 @@ impl Network {
         let export = |Entry { name, shape, places }| Tensor {
             name,
             shape,
-            values: places.iter().map(|&place| parameters[place]).collect(),
+            values: parameters[places].to_vec(),
         };
         self.entries().map(export).collect()
     }
@@ -69,9 +71,7 @@ impl Network {
             if let Some(found) = [values.len(), finite].into_iter().find(|&n| n != places.len()) {
                 return Err(ImportError::Values { name, found, expected: places.len() });
             }
-            for (place, &value) in places.into_iter().zip(values) {
-                parameters[place] = value;
-            }
+            parameters[places].copy_from_slice(values);
         }
         match unused.first() {
             Some(tensor) => Err(ImportError::Unexpected { name: tensor.name.clone() }),
@@ -86,20 +86,18 @@ impl Network {
     fn entries(&self) -> impl Iterator<Item = Entry> {
         self.trainable().flat_map(|(stage, layer)| {
             let (shape, range) = (layer.weight_shape(), &stage.parameters);
-            let biases = range.end - shape[0]..range.end;
-            let weights = 0..biases.start - range.start;
+            let split = range.end - shape[0];
             let name = |part| format!("{}.{part}", stage.module_index);
-            let places = weights.map(|index| range.start + layer.weight_place(index)).collect();
             let bias =
-                Entry { name: name("bias"), shape: vec![shape[0]], places: biases.collect() };
-            [Entry { name: name("weight"), shape, places }, bias]
+                Entry { name: name("bias"), shape: vec![shape[0]], places: split..range.end };
+            [Entry { name: name("weight"), shape, places: range.start..split }, bias]
         })
     }
 }
 
-/// A tensor, and where each of its values lies in the flat parameters.
+/// A tensor, and where its values lie in the flat parameters.
 struct Entry {
     name: String,
     shape: Vec<usize>,
-    places: Vec<usize>,
+    places: Range<usize>,
 }

@@ -1,6 +1,7 @@
 //! The buffers of one thread's passes through one network.
 
-use crate::kernels::{MAX_LANES, images};
+use crate::kernels::MAX_LANES;
+use crate::kernels::images::Stager;
 use crate::{Buffer, Network};
 
 /// Serves any batch from 1 to the size that it was made for. Activations are
@@ -18,12 +19,12 @@ pub struct Workspace {
     /// The gradients that enter and leave the current stage of a backward pass.
     pub(crate) flowing: [Buffer; 2],
     pub(crate) gradient: Buffer,
-    staged_pixels: Vec<u32>,
+    stager: Stager,
 }
 
 impl Workspace {
     pub fn new(network: &Network, max_batch: usize) -> Self {
-        // Kernels may load, and then ignore, up to a vector past the last value.
+        // Loading images spills up to a vector past the last value.
         let batched = |size: usize| Buffer::zeros(size * max_batch + MAX_LANES);
         let features = network.input().size();
         let kernels = || network.stages.iter().map(|stage| stage.kernel());
@@ -39,7 +40,7 @@ impl Workspace {
             scratch: batched(scratch.unwrap_or(0)),
             flowing: [batched(widest), batched(widest)],
             gradient: Buffer::zeros(network.parameter_count()),
-            staged_pixels: vec![0; images::staging_len(features)],
+            stager: Stager::new(features, max_batch),
         }
     }
 
@@ -57,16 +58,12 @@ impl Workspace {
     where
         I: IntoIterator<Item: AsRef<[u8]>, IntoIter: ExactSizeIterator>,
     {
-        let mut images = images.into_iter();
+        let images = images.into_iter();
         self.start_batch(images.len());
-        let inputs = &mut self.activations[0][..self.features * self.batch];
-        for first in (0..self.batch).step_by(MAX_LANES) {
-            for (lane, image) in images.by_ref().take(MAX_LANES).enumerate() {
-                assert_eq!(image.as_ref().len(), self.features, "an image of the wrong size");
-                images::stage(image.as_ref(), lane, &mut self.staged_pixels);
-            }
-            images::unpack(&self.staged_pixels, white, inputs, self.batch, first);
+        for (sample, image) in images.enumerate() {
+            self.stager.put(sample, image.as_ref());
         }
+        self.stager.unpack(self.batch, white, &mut self.activations[0]);
     }
 
     /// Loads `[feature, batch]` values.

@@ -1,38 +1,56 @@
 //! Byte images to batch-innermost floats, a vector's worth of samples at a time.
-//!
-//! Pixels are transposed while still packed four to a word, which takes a quarter of the moves.
 
 use super::{MAX_LANES, vectorised};
 
-pub fn staging_len(pixels: usize) -> usize {
-    pixels.div_ceil(4) * MAX_LANES
+/// Room for a batch of images and for transposing them.
+#[derive(Clone, Debug)]
+pub struct Stager {
+    pixels: usize,
+    images: Vec<u8>,
+    spare: Vec<u8>,
 }
 
-/// Writes an image into one lane of `staged`, which is `[word, lane]`.
-pub fn stage(image: &[u8], lane: usize, staged: &mut [u32]) {
-    assert!(lane < MAX_LANES);
-    let (words, rest) = image.as_chunks::<4>();
-    let rows = staged.as_chunks_mut::<MAX_LANES>().0;
-    for (row, &word) in rows.iter_mut().zip(words) {
-        row[lane] = u32::from_le_bytes(word);
+impl Stager {
+    pub fn new(pixels: usize, max_batch: usize) -> Self {
+        let images = vec![0; pixels * max_batch.next_multiple_of(MAX_LANES)];
+        Self { pixels, images, spare: vec![0; pixels * MAX_LANES] }
     }
-    if let Some(row) = rows.get_mut(words.len()) {
-        row[lane] = rest.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-    }
-}
 
-/// Scales the staged images into the samples of `[pixel, batch]` inputs from `first` on.
-pub fn unpack(staged: &[u32], white: u8, inputs: &mut [f32], batch: usize, first: usize) {
-    let step = 2.0 / f32::from(white);
-    vectorised!({
-        let words = staged.as_chunks::<MAX_LANES>().0;
-        for (pixel, row) in inputs.chunks_exact_mut(batch).enumerate() {
-            let mut values = [0.0; MAX_LANES];
-            for (value, word) in values.iter_mut().zip(words[pixel / 4]) {
-                *value = (word >> (pixel % 4 * 8) & 255) as f32 * step - 1.0;
+    /// Copying every image before touching any lets their cache misses overlap.
+    #[inline]
+    pub fn put(&mut self, sample: usize, image: &[u8]) {
+        self.images[sample * self.pixels..][..self.pixels].copy_from_slice(image);
+    }
+
+    /// Writes `[pixel, batch]` inputs, and up to a vector of rubbish after them.
+    pub fn unpack(&mut self, batch: usize, white: u8, inputs: &mut [f32]) {
+        let step = 2.0 / f32::from(white);
+        let spare = &mut self.spare[..];
+        let groups = self.images.chunks_exact_mut(spare.len()).take(batch.div_ceil(MAX_LANES));
+        vectorised!({
+            // A ragged last group spills into the next row, so it goes first and is overwritten.
+            for (index, group) in groups.enumerate().rev() {
+                // Each riffle moves one bit of the sample's number to the low end of the index.
+                for _ in 0..MAX_LANES.ilog2() / 2 {
+                    riffle(group, spare);
+                    riffle(spare, group);
+                }
+                for (pixel, bytes) in group.as_chunks::<MAX_LANES>().0.iter().enumerate() {
+                    let values = &mut inputs[pixel * batch + index * MAX_LANES..][..MAX_LANES];
+                    for (value, byte) in values.iter_mut().zip(*bytes) {
+                        *value = f32::from(byte) * step - 1.0;
+                    }
+                }
             }
-            let len = MAX_LANES.min(batch - first);
-            row[first..first + len].copy_from_slice(&values[..len]);
-        }
-    });
+        });
+    }
+}
+
+/// Interleaves the two halves of `from`.
+#[inline(always)]
+fn riffle(from: &[u8], to: &mut [u8]) {
+    let (first, second) = from.split_at(from.len() / 2);
+    for ((pair, &a), &b) in to.as_chunks_mut::<2>().0.iter_mut().zip(first).zip(second) {
+        *pair = [a, b];
+    }
 }

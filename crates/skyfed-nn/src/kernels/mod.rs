@@ -13,7 +13,7 @@ mod tiles;
 
 #[cfg(test)]
 pub(crate) use simd::on_every_instruction_set;
-pub(crate) use simd::{MAX_LANES, instruction_set, vectorised};
+pub(crate) use simd::{MAX_LANES, dispatch, vectorised};
 
 /// What a kernel is lent for one call.
 pub struct Pass<'a> {
@@ -64,11 +64,6 @@ pub trait Kernel {
 pub trait Trainable {
     /// As PyTorch has it, output channels first.
     fn weight_shape(&self) -> Vec<usize>;
-
-    /// Where the weight with this row-major index in PyTorch's tensor is kept.
-    fn weight_place(&self, index: usize) -> usize {
-        index
-    }
 
     /// In one sample's forward pass.
     fn multiply_adds(&self) -> f64;

@@ -2,7 +2,7 @@
 
 use skyfed_core::Shape;
 
-use super::simd::{load, simd_fn, store};
+use super::simd::{load, simd_fn, store, vector_starts};
 use super::{Kernel, Pass};
 
 #[derive(Clone, Debug)]
@@ -25,20 +25,6 @@ impl Plane {
 
     pub fn pooled_len(self) -> usize {
         (self.rows / 2) * (self.width / 2) * self.batch
-    }
-
-    #[inline(always)]
-    fn corners(self) -> [usize; 4] {
-        [0, self.batch, self.width * self.batch, (self.width + 1) * self.batch]
-    }
-
-    /// Where a square starts, before and after pooling.
-    #[inline(always)]
-    fn square(self, row: usize, column: usize) -> (usize, usize) {
-        (
-            2 * (row * self.width + column) * self.batch,
-            (row * (self.width / 2) + column) * self.batch,
-        )
     }
 }
 
@@ -71,23 +57,30 @@ impl Kernel for Pool {
 }
 
 simd_fn! {
-    pub fn pool<'a>(simd, plane: Plane, input: &'a [f32], output: &'a mut [f32], winners: &'a mut [f32]) {
-        let corners = plane.corners();
-        for row in 0..plane.rows / 2 {
-            for column in 0..plane.width / 2 {
-                let (from, to) = plane.square(row, column);
-                for sample in (0..plane.batch).step_by(S::F32_LANES) {
-                    let len = plane.batch - sample;
-                    let mut best = load(simd, input, from + sample, len);
-                    let mut winner = simd.splat_f32s(0.0);
-                    for corner in 1..4 {
-                        let rival = load(simd, input, from + sample + corners[corner], len);
+    pub fn pool<'a>(
+        simd within plane.batch,
+        plane: Plane,
+        input: &'a [f32],
+        output: &'a mut [f32],
+        winners: &'a mut [f32],
+    ) {
+        let Plane { rows, width, batch } = plane;
+        let mut pooled = output.chunks_exact_mut(batch).zip(winners.chunks_exact_mut(batch));
+        for pair in input.chunks_exact(2 * width * batch).take(rows / 2) {
+            let (top, bottom) = pair.split_at(width * batch);
+            let squares = top.chunks_exact(2 * batch).zip(bottom.chunks_exact(2 * batch));
+            for ((top, bottom), (output, winners)) in squares.zip(&mut pooled) {
+                let rivals = [(1.0, &top[batch..]), (2.0, &bottom[..batch]), (3.0, &bottom[batch..])];
+                for sample in vector_starts::<S>(batch) {
+                    let (mut best, mut winner) = (load::<S>(top, sample), simd.splat_f32s(0.0));
+                    for (corner, values) in rivals {
+                        let rival = load::<S>(values, sample);
                         let wins = simd.greater_than_f32s(rival, best);
                         best = simd.select_f32s(wins, rival, best);
-                        winner = simd.select_f32s(wins, simd.splat_f32s(corner as f32), winner);
+                        winner = simd.select_f32s(wins, simd.splat_f32s(corner), winner);
                     }
-                    store(simd, output, to + sample, len, best);
-                    store(simd, winners, to + sample, len, winner);
+                    store::<S>(output, sample, best);
+                    store::<S>(winners, sample, winner);
                 }
             }
         }
@@ -96,22 +89,29 @@ simd_fn! {
 
 simd_fn! {
     /// Gives each gradient to the corner that won, and zero to every other value of the plane.
-    pub fn unpool<'a>(simd, plane: Plane, dy: &'a [f32], winners: &'a [f32], dx: &'a mut [f32]) {
-        if plane.rows % 2 == 1 || plane.width % 2 == 1 {
-            dx[..plane.len()].fill(0.0);
+    pub fn unpool<'a>(
+        simd within plane.batch,
+        plane: Plane,
+        dy: &'a [f32],
+        winners: &'a [f32],
+        dx: &'a mut [f32],
+    ) {
+        let (Plane { rows, width, batch }, dx) = (plane, &mut dx[..plane.len()]);
+        if rows % 2 == 1 || width % 2 == 1 {
+            dx.fill(0.0);
         }
-        let corners = plane.corners();
-        for row in 0..plane.rows / 2 {
-            for column in 0..plane.width / 2 {
-                let (to, from) = plane.square(row, column);
-                for sample in (0..plane.batch).step_by(S::F32_LANES) {
-                    let len = plane.batch - sample;
-                    let gradient = load(simd, dy, from + sample, len);
-                    let winner = load(simd, winners, from + sample, len);
-                    for (corner, offset) in corners.into_iter().enumerate() {
+        let mut pooled = dy.chunks_exact(batch).zip(winners.chunks_exact(batch));
+        for pair in dx.chunks_exact_mut(2 * width * batch) {
+            let (top, bottom) = pair.split_at_mut(width * batch);
+            let squares = top.chunks_exact_mut(2 * batch).zip(bottom.chunks_exact_mut(2 * batch));
+            for ((top, bottom), (dy, winners)) in squares.zip(&mut pooled) {
+                for sample in vector_starts::<S>(batch) {
+                    let (gradient, winner) = (load::<S>(dy, sample), load::<S>(winners, sample));
+                    for corner in 0..4 {
                         let won = simd.equal_f32s(winner, simd.splat_f32s(corner as f32));
                         let share = simd.select_f32s(won, gradient, simd.splat_f32s(0.0));
-                        store(simd, dx, to + sample + offset, len, share);
+                        let row = if corner < 2 { &mut *top } else { &mut *bottom };
+                        store::<S>(row, corner % 2 * batch + sample, share);
                     }
                 }
             }

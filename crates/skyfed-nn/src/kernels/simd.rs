@@ -1,6 +1,9 @@
-//! Run-time choice of the instruction set, and vectors that may be cut short.
+//! Run-time choice of the instruction set, and whole vectors over runs of any length.
+//!
+//! Masked loads and stores are slow calls in `pulp`. So a run's last vector steps back to overlap
+//! the one before, and a run shorter than a vector takes a narrower instruction set.
 
-use pulp::{Arch, Simd};
+use pulp::{Arch, Simd, WithSimd};
 
 /// Floats in the widest vector, and in a cache line.
 pub(crate) const MAX_LANES: usize = 16;
@@ -11,7 +14,7 @@ thread_local! {
 }
 
 #[inline]
-pub(crate) fn instruction_set() -> Arch {
+fn instruction_set() -> Arch {
     #[cfg(test)]
     if let Some(forced) = FORCED.get() {
         return forced;
@@ -34,10 +37,36 @@ pub(crate) fn on_every_instruction_set(mut test: impl FnMut()) {
     FORCED.set(None);
 }
 
+/// The widest instruction set whose vectors have at most `len` lanes.
+#[inline]
+pub(super) fn instruction_set_within(len: usize) -> Arch {
+    struct Lanes;
+    impl WithSimd for Lanes {
+        type Output = usize;
+
+        fn with_simd<S: Simd>(self, _: S) -> usize {
+            S::F32_LANES
+        }
+    }
+    match instruction_set() {
+        best if len >= MAX_LANES || len >= best.dispatch(Lanes) => best,
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(avx512) if len >= pulp::x86::V3::F32_LANES => Arch::V3(*avx512),
+        _ => Arch::Scalar,
+    }
+}
+
+/// The bound makes the closure `FnOnce` only. Any other kind is called through a shim that is not
+/// inlined, and so is compiled for the baseline.
+#[inline]
+pub(crate) fn dispatch<T>(body: impl FnOnce() -> T) -> T {
+    instruction_set().dispatch(body)
+}
+
 /// Compiles a block of plain loops once for each instruction set, and runs the best.
 macro_rules! vectorised {
     ($body:block) => {
-        $crate::kernels::instruction_set().dispatch(
+        $crate::kernels::dispatch(
             #[inline(always)]
             move || $body,
         )
@@ -45,11 +74,11 @@ macro_rules! vectorised {
 }
 pub(crate) use vectorised;
 
-/// Defines a function whose body sees the best instruction set as `$simd`, of the type `S`.
-/// Whatever the body calls with it must be `#[inline(always)]`.
+/// Defines a function whose body sees, as `$simd` of the type `S`, the best instruction set whose
+/// vectors fit in `$len`. Whatever the body calls with it must be `#[inline(always)]`.
 macro_rules! simd_fn {
     ($(#[$doc:meta])* $vis:vis fn $name:ident<$life:lifetime>(
-        $simd:ident, $($argument:ident: $type:ty),* $(,)?
+        $simd:ident within $len:expr, $($argument:ident: $type:ty),* $(,)?
     ) $body:block) => {
         $(#[$doc])*
         $vis fn $name<$life>($($argument: $type),*) {
@@ -65,48 +94,67 @@ macro_rules! simd_fn {
                     $body
                 }
             }
-            $crate::kernels::instruction_set().dispatch(Call { $($argument),* })
+            $crate::kernels::simd::instruction_set_within($len).dispatch(Call { $($argument),* })
         }
     };
 }
 pub(super) use simd_fn;
 
-/// The `len` values from `start`, at most a vector of them, and zeros after.
+/// Where the vectors that cover a run of `len` values start.
 #[inline(always)]
-pub(super) fn load<S: Simd>(simd: S, values: &[f32], start: usize, len: usize) -> S::f32s {
-    if len >= S::F32_LANES {
-        S::as_simd_f32s(&values[start..start + S::F32_LANES]).0[0]
-    } else {
-        simd.partial_load_f32s(&values[start..start + len])
-    }
+pub(super) fn vector_starts<S: Simd>(len: usize) -> impl Iterator<Item = usize> {
+    (0..len.div_ceil(S::F32_LANES)).map(move |index| (index * S::F32_LANES).min(len - S::F32_LANES))
 }
 
-/// Stores the first `len` lanes, or all if there are fewer, from `start`.
 #[inline(always)]
-pub(super) fn store<S: Simd>(
-    simd: S,
-    values: &mut [f32],
-    start: usize,
-    len: usize,
-    vector: S::f32s,
-) {
-    if len >= S::F32_LANES {
-        S::as_mut_simd_f32s(&mut values[start..start + S::F32_LANES]).0[0] = vector;
-    } else {
-        simd.partial_store_f32s(&mut values[start..start + len], vector);
-    }
+pub(super) fn load<S: Simd>(values: &[f32], start: usize) -> S::f32s {
+    S::as_simd_f32s(&values[start..start + S::F32_LANES]).0[0]
+}
+
+#[inline(always)]
+pub(super) fn store<S: Simd>(values: &mut [f32], start: usize, vector: S::f32s) {
+    S::as_mut_simd_f32s(&mut values[start..start + S::F32_LANES]).0[0] = vector;
+}
+
+/// A bit mask that keeps the last `kept` lanes, so that a sum counts no overlap twice.
+#[inline(always)]
+pub(super) fn last_lanes<S: Simd>(kept: usize) -> S::f32s {
+    static MASKS: [[f32; MAX_LANES]; 2] = [[0.0; MAX_LANES], [f32::from_bits(!0); MAX_LANES]];
+    load::<S>(MASKS.as_flattened(), MAX_LANES - S::F32_LANES + kept)
 }
 
 simd_fn! {
     /// Adds `factor` times the sum of each row to that row's entry in `sums`.
-    pub(super) fn add_row_sums<'a>(simd, sums: &'a mut [f32], factor: f32, rows: &'a [f32], row_len: usize) {
+    pub(super) fn add_row_sums<'a>(
+        simd within row_len,
+        sums: &'a mut [f32],
+        factor: f32,
+        rows: &'a [f32],
+        row_len: usize,
+    ) {
+        let rest = last_lanes::<S>(row_len % S::F32_LANES);
         for (sum, row) in sums.iter_mut().zip(rows.chunks_exact(row_len)) {
-            let (vectors, rest) = S::as_simd_f32s(row);
-            let mut lanes = simd.partial_load_f32s(rest);
-            for &vector in vectors {
+            let mut lanes = simd.and_f32s(rest, load::<S>(row, row_len - S::F32_LANES));
+            for &vector in S::as_simd_f32s(row).0 {
                 lanes = simd.add_f32s(lanes, vector);
             }
             *sum += factor * simd.reduce_sum_f32s(lanes);
+        }
+    }
+}
+
+simd_fn! {
+    /// Fills each row with that row's entry in `values`.
+    pub(super) fn fill_rows<'a>(
+        simd within row_len,
+        rows: &'a mut [f32],
+        row_len: usize,
+        values: &'a [f32],
+    ) {
+        for (row, &value) in rows.chunks_exact_mut(row_len).zip(values) {
+            for start in vector_starts::<S>(row_len) {
+                store::<S>(row, start, simd.splat_f32s(value));
+            }
         }
     }
 }

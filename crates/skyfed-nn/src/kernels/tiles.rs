@@ -10,7 +10,7 @@ use std::array::from_fn;
 
 use pulp::Simd;
 
-use super::simd::{load, simd_fn, store};
+use super::simd::{last_lanes, simd_fn};
 
 /// Equal runs of values, evenly spaced in the source and in each channel of the target.
 #[derive(Clone, Copy)]
@@ -36,12 +36,12 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Panics unless every tap can read every run in whole vectors.
+    /// Panics unless every tap can read every run.
     #[inline(always)]
-    fn check_reach(self, runs: Runs, lanes: usize) {
+    fn check_reach(self, runs: Runs) {
         let last_tap = self.taps.iter().max().expect("a kernel has taps") * self.tap_unit;
         let last_run = (runs.count - 1) * runs.source_step;
-        assert!(last_tap + last_run + runs.len.next_multiple_of(lanes) <= self.values.len());
+        assert!(last_tap + last_run + runs.len <= self.values.len());
     }
 }
 
@@ -73,9 +73,9 @@ macro_rules! with_tile {
 }
 
 simd_fn! {
-    /// `target[channel, place] = start + sum over taps of weight[channel, tap] * source[place + tap]`.
+    /// `target[channel, i] = start + sum over taps of weight[channel, tap] * source[i + tap]`.
     pub fn combine<'a>(
-        simd,
+        simd within runs.len,
         runs: Runs,
         source: Source<'a>,
         weights: Weights<'a>,
@@ -83,24 +83,37 @@ simd_fn! {
         target: &'a mut [f32],
         channel_len: usize,
     ) {
-        with_tile!(weights.channels, combine_tiles(simd, runs, source, weights, start, target, channel_len));
+        with_tile!(
+            weights.channels,
+            combine_tiles(simd, runs, source, weights, start, target, channel_len)
+        );
     }
 }
 
 simd_fn! {
-    /// `sums[channel, tap] += factor * sum over places of dy[channel, place] * source[place + tap]`,
-    /// where `dy` is densely packed.
-    pub fn correlate<'a>(simd, runs: Runs, source: Source<'a>, dy: &'a [f32], factor: f32, sums: &'a mut [f32]) {
-        with_tile!(sums.len() / source.taps.len(), correlate_tiles(simd, runs, source, dy, factor, sums));
+    /// `sums[channel, tap] += factor * sum over i of packed[channel, i] * source[i + tap]`, where
+    /// `packed` has no gaps between its runs.
+    pub fn correlate<'a>(
+        simd within runs.len,
+        runs: Runs,
+        source: Source<'a>,
+        packed: &'a [f32],
+        factor: f32,
+        sums: &'a mut [f32],
+    ) {
+        let channels = sums.len() / source.taps.len();
+        with_tile!(channels, correlate_tiles(simd, runs, source, packed, factor, sums));
     }
 }
 
+/// The vector at `offset` from each of `starts`.
+///
 /// # Safety
-/// A whole vector from `start` must lie within `values`.
+/// Each of those vectors must lie within the slice that its start came from.
 #[inline(always)]
-unsafe fn read<S: Simd>(values: *const f32, start: usize) -> S::f32s {
+unsafe fn read<S: Simd, const N: usize>(starts: [*const f32; N], offset: usize) -> [S::f32s; N] {
     // SAFETY: the caller vouches for the bounds, and a vector is plain floats.
-    unsafe { values.add(start).cast::<S::f32s>().read_unaligned() }
+    from_fn(|i| unsafe { starts[i].add(offset).cast::<S::f32s>().read_unaligned() })
 }
 
 #[inline(always)]
@@ -113,18 +126,21 @@ fn combine_tiles<S: Simd, const CHANNELS: usize, const VECTORS: usize>(
     target: &mut [f32],
     channel_len: usize,
 ) {
-    source.check_reach(runs, S::F32_LANES);
+    source.check_reach(runs);
     let filter_len = (source.taps.len() - 1) * weights.tap_step + 1;
-    let zero = simd.splat_f32s(0.0);
+    let target_len = (runs.count - 1) * runs.target_step + runs.len;
+    let last_start = runs.len.checked_sub(S::F32_LANES).expect("a run holds a vector");
     let (mut run, mut along) = (0, 0);
     while run < runs.count {
-        // The next few vectors, across runs. Those past the last run have length 0.
-        let (mut from, mut to, mut lens) =
-            ([source.values.as_ptr(); VECTORS], [0; VECTORS], [0; VECTORS]);
+        // The next few vectors, across runs. Past the last run they repeat the very first.
+        let (mut from, mut to) = ([source.values.as_ptr(); VECTORS], [0; VECTORS]);
+        let mut new_lanes = [0; VECTORS];
         for v in 0..VECTORS {
             if run < runs.count {
-                from[v] = source.values[run * runs.source_step + along..].as_ptr();
-                (to[v], lens[v]) = (run * runs.target_step + along, runs.len - along);
+                let first = along.min(last_start);
+                from[v] = from[v].wrapping_add(run * runs.source_step + first);
+                to[v] = run * runs.target_step + first;
+                new_lanes[v] = S::F32_LANES - (along - first);
                 along += S::F32_LANES;
                 if along >= runs.len {
                     (run, along) = (run + 1, 0);
@@ -132,34 +148,38 @@ fn combine_tiles<S: Simd, const CHANNELS: usize, const VECTORS: usize>(
             }
         }
         for first in (0..weights.channels).step_by(CHANNELS) {
-            let channels: [usize; CHANNELS] = from_fn(|c| (first + c).min(weights.channels - 1));
-            let filters: [&[f32]; CHANNELS] =
-                from_fn(|c| &weights.values[channels[c] * weights.channel_step..][..filter_len]);
-            let mut sums = [[zero; VECTORS]; CHANNELS];
-            for (index, tap) in source.taps.iter().enumerate() {
-                let mut inputs = [zero; VECTORS];
-                for v in 0..VECTORS {
-                    // SAFETY: `check_reach` covered every vector of every run at every tap.
-                    inputs[v] = unsafe { read::<S>(from[v], tap * source.tap_unit) };
+            let channels: [_; CHANNELS] = from_fn(|c| (first + c).min(weights.channels - 1));
+            let mut filters = [weights.values; CHANNELS];
+            let mut sums = [[simd.splat_f32s(0.0); VECTORS]; CHANNELS];
+            for c in 0..CHANNELS {
+                filters[c] = &filters[c][channels[c] * weights.channel_step..][..filter_len];
+                if let Start::Biases(biases) = start {
+                    sums[c] = [simd.splat_f32s(biases[channels[c]]); VECTORS];
                 }
+            }
+            for (index, tap) in source.taps.iter().enumerate() {
+                // SAFETY: `check_reach` covered every run at every tap.
+                let inputs = unsafe { read::<S, VECTORS>(from, tap * source.tap_unit) };
                 for c in 0..CHANNELS {
                     // SAFETY: `filter_len` reaches the last tap's weight.
                     let weight = unsafe { *filters[c].get_unchecked(index * weights.tap_step) };
-                    let weight = simd.splat_f32s(weight);
-                    for v in 0..VECTORS {
-                        sums[c][v] = simd.mul_add_e_f32s(weight, inputs[v], sums[c][v]);
-                    }
+                    add_products(simd, &mut sums[c], simd.splat_f32s(weight), inputs);
                 }
             }
             for c in 0..CHANNELS {
                 if first + c < weights.channels {
-                    let target = &mut target[(first + c) * channel_len..];
+                    let target = target[channels[c] * channel_len..][..target_len].as_mut_ptr();
                     for v in 0..VECTORS {
-                        let base = match start {
-                            Start::Biases(biases) => simd.splat_f32s(biases[first + c]),
-                            Start::Target => load(simd, target, to[v], lens[v]),
-                        };
-                        store(simd, target, to[v], lens[v], simd.add_f32s(base, sums[c][v]));
+                        // SAFETY: the vector lies in a run, and `target_len` covers every run.
+                        unsafe {
+                            let place = target.add(to[v]).cast::<S::f32s>();
+                            let mut sum = sums[c][v];
+                            if let Start::Target = start {
+                                let new = simd.and_f32s(last_lanes::<S>(new_lanes[v]), sum);
+                                sum = simd.add_f32s(place.read_unaligned(), new);
+                            }
+                            place.write_unaligned(sum);
+                        }
                     }
                 }
             }
@@ -172,55 +192,58 @@ fn correlate_tiles<S: Simd, const CHANNELS: usize, const TAPS: usize>(
     simd: S,
     runs: Runs,
     source: Source<'_>,
-    dy: &[f32],
+    packed: &[f32],
     factor: f32,
     target: &mut [f32],
 ) {
-    source.check_reach(runs, S::F32_LANES);
+    source.check_reach(runs);
     let (tap_count, channel_len) = (source.taps.len(), runs.count * runs.len);
     let channel_count = target.len() / tap_count;
-    let rest = runs.len % S::F32_LANES;
-    let zero = simd.splat_f32s(0.0);
+    let last_start = runs.len.checked_sub(S::F32_LANES).expect("a run holds a vector");
+    let (whole, rest) = (runs.len / S::F32_LANES, runs.len % S::F32_LANES);
     for first_channel in (0..channel_count).step_by(CHANNELS) {
-        let gradients: [&[f32]; CHANNELS] = from_fn(|c| {
-            &dy[(first_channel + c).min(channel_count - 1) * channel_len..][..channel_len]
+        let channels: [_; CHANNELS] = from_fn(|c| {
+            let channel = (first_channel + c).min(channel_count - 1);
+            packed[channel * channel_len..][..channel_len].as_ptr()
         });
         for first_tap in (0..tap_count).step_by(TAPS) {
-            let inputs: [&[f32]; TAPS] = from_fn(|t| {
-                &source.values[source.taps[(first_tap + t).min(tap_count - 1)] * source.tap_unit..]
+            let taps: [_; TAPS] = from_fn(|t| {
+                let tap = source.taps[(first_tap + t).min(tap_count - 1)];
+                source.values.as_ptr().wrapping_add(tap * source.tap_unit)
             });
-            let mut sums = [[zero; TAPS]; CHANNELS];
-            let (mut x, mut dy) = ([zero; TAPS], [zero; CHANNELS]);
+            let mut sums = [[simd.splat_f32s(0.0); TAPS]; CHANNELS];
             for run in 0..runs.count {
-                let (from, to, whole) = (run * runs.source_step, run * runs.len, runs.len - rest);
-                for along in (0..whole).step_by(S::F32_LANES) {
-                    for t in 0..TAPS {
-                        // SAFETY: `check_reach` covered every vector of every run at every tap.
-                        x[t] = unsafe { read::<S>(inputs[t].as_ptr(), from + along) };
-                    }
+                // SAFETY: `along` is at most `last_start`, so each vector lies within a run. The
+                // channels were sliced to hold every run, and `check_reach` covered the taps.
+                let vectors = |along: usize| unsafe {
+                    let left = read::<S, CHANNELS>(channels, run * runs.len + along);
+                    (left, read::<S, TAPS>(taps, run * runs.source_step + along))
+                };
+                for index in 0..whole {
+                    let (left, right) = vectors(index * S::F32_LANES);
                     for c in 0..CHANNELS {
-                        // SAFETY: the vector lies within a run, and the channel holds every run.
-                        dy[c] = unsafe { read::<S>(gradients[c].as_ptr(), to + along) };
+                        add_products(simd, &mut sums[c], left[c], right);
                     }
-                    add_outer_product(simd, &mut sums, dy, x);
                 }
                 if rest > 0 {
-                    for t in 0..TAPS {
-                        x[t] = load(simd, inputs[t], from + whole, rest);
-                    }
+                    let (left, right) = vectors(last_start);
                     for c in 0..CHANNELS {
-                        dy[c] = load(simd, gradients[c], to + whole, rest);
+                        let new = simd.and_f32s(last_lanes::<S>(rest), left[c]);
+                        add_products(simd, &mut sums[c], new, right);
                     }
-                    add_outer_product(simd, &mut sums, dy, x);
                 }
             }
+            // Only constants index `sums`, or it would live in memory throughout.
+            let mut totals = [[0.0; TAPS]; CHANNELS];
             for c in 0..CHANNELS {
                 for t in 0..TAPS {
-                    let (channel, tap) = (first_channel + c, first_tap + t);
-                    if channel < channel_count && tap < tap_count {
-                        target[channel * tap_count + tap] +=
-                            factor * simd.reduce_sum_f32s(sums[c][t]);
-                    }
+                    totals[c][t] = factor * simd.reduce_sum_f32s(sums[c][t]);
+                }
+            }
+            for (channel, totals) in (first_channel..channel_count).zip(totals) {
+                let row = &mut target[channel * tap_count..][first_tap..tap_count];
+                for (sum, total) in row.iter_mut().zip(totals) {
+                    *sum += total;
                 }
             }
         }
@@ -228,15 +251,13 @@ fn correlate_tiles<S: Simd, const CHANNELS: usize, const TAPS: usize>(
 }
 
 #[inline(always)]
-fn add_outer_product<S: Simd, const ROWS: usize, const COLUMNS: usize>(
+fn add_products<S: Simd, const N: usize>(
     simd: S,
-    sums: &mut [[S::f32s; COLUMNS]; ROWS],
-    left: [S::f32s; ROWS],
-    right: [S::f32s; COLUMNS],
+    sums: &mut [S::f32s; N],
+    left: S::f32s,
+    right: [S::f32s; N],
 ) {
-    for row in 0..ROWS {
-        for column in 0..COLUMNS {
-            sums[row][column] = simd.mul_add_e_f32s(left[row], right[column], sums[row][column]);
-        }
+    for i in 0..N {
+        sums[i] = simd.mul_add_e_f32s(left, right[i], sums[i]);
     }
 }
