@@ -18,6 +18,13 @@ impl Point {
         ((self.x_m - other.x_m).powi(2) + (self.y_m - other.y_m).powi(2)).sqrt()
     }
 
+    pub fn distance_to_segment_m(self, from: Self, to: Self) -> f64 {
+        let span = Velocity::between(from, to, 1.0);
+        let along = (self.x_m - from.x_m) * span.x_mps + (self.y_m - from.y_m) * span.y_mps;
+        let share = if along > 0.0 { (along / span.speed_mps().powi(2)).min(1.0) } else { 0.0 };
+        self.distance_m(from.moved(span, share))
+    }
+
     #[must_use]
     #[inline]
     pub fn moved(self, velocity: Velocity, duration_s: f64) -> Self {

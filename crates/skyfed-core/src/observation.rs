@@ -87,6 +87,11 @@ pub struct History {
     pub reputation: Option<f64>,
 }
 
+impl History {
+    /// The least reputation with which a vehicle counts as honest.
+    pub const TRUSTED: f64 = 0.4;
+}
+
 /// A vehicle in range.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {

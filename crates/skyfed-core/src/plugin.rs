@@ -1,5 +1,7 @@
 //! The traits that a user's algorithm implements.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Allocation, Observation, VehicleId};
 
 /// Whatever a plug-in fails with. It ends the run and reaches the caller unchanged.
@@ -28,7 +30,7 @@ pub trait Scheduler: Plugin {
 }
 
 /// A vehicle's change to the global model, as the UAV receives it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Update {
     pub vehicle: VehicleId,
     /// Its say in a weighted mean: the number of samples that it trained on.

@@ -1,7 +1,7 @@
 //! Figures and HTML from a run folder.
 
 pub mod figure;
-mod numbers;
+pub mod numbers;
 mod run;
 
 pub use run::write_run_report;

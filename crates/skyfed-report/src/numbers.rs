@@ -4,7 +4,7 @@
 pub(crate) const UNKNOWN: &str = "n/a";
 
 /// Three significant digits, or the whole number if it has more.
-pub(crate) fn rounded(value: f64) -> String {
+pub fn rounded(value: f64) -> String {
     if !value.is_finite() {
         return UNKNOWN.to_owned();
     }
@@ -23,7 +23,7 @@ fn power_of_ten(value: f64) -> i32 {
     (value.abs() / 0.9995).log10().floor() as i32
 }
 
-pub(crate) fn energy(joules: f64) -> String {
+pub fn energy(joules: f64) -> String {
     let (unit, size) = match power_of_ten(joules) {
         -6..=-4 => ("µJ", 1e-6),
         -3..=-1 => ("mJ", 1e-3),
@@ -35,7 +35,7 @@ pub(crate) fn energy(joules: f64) -> String {
     with_unit(joules / size, unit)
 }
 
-pub(crate) fn seconds(time_s: f64) -> String {
+pub fn seconds(time_s: f64) -> String {
     with_unit(time_s, "s")
 }
 
@@ -43,12 +43,12 @@ fn with_unit(value: f64, unit: &str) -> String {
     if value.is_finite() { format!("{}\u{a0}{unit}", rounded(value)) } else { UNKNOWN.to_owned() }
 }
 
-pub(crate) fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     if share.is_finite() { format!("{:.1}%", 100.0 * share) } else { UNKNOWN.to_owned() }
 }
 
 /// With commas between thousands.
-pub(crate) fn grouped(count: u64) -> String {
+pub fn grouped(count: u64) -> String {
     match count / 1000 {
         0 => count.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), count % 1000),
@@ -56,7 +56,7 @@ pub(crate) fn grouped(count: u64) -> String {
 }
 
 /// "1 round", "2 rounds".
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 

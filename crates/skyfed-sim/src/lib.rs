@@ -1,1 +1,17 @@
 //! Scenarios, the round engine and whole runs.
+
+pub mod engine;
+mod error;
+mod problem_file;
+mod recording;
+mod registry;
+pub mod scenario;
+mod setup;
+mod simulation;
+
+pub use error::Error;
+pub use problem_file::solve_file;
+pub use recording::record;
+pub use registry::{Catalogue, Registry};
+pub use setup::Inputs;
+pub use simulation::{Progress, Simulation};

@@ -1,1 +1,25 @@
 //! A simulator and optimiser for federated learning between vehicles and UAVs.
+//!
+//! ```
+//! use skyfed::{Inputs, Progress, Registry, Scenario, Simulation};
+//!
+//! let mut scenario = Scenario { rounds: 3, ..Scenario::default() };
+//! scenario.scheduler.method = "equalise".into();
+//! let inputs = Inputs::read(&scenario, &|url| eprintln!("downloading {url}"))?;
+//! let mut simulation = Simulation::new(&scenario, &inputs, &Registry::default())?;
+//! while let Progress::Round(round, _uploads) = simulation.next_round()? {
+//!     println!("round {} cost {}", round.round, round.resource_cost);
+//! }
+//! # Ok::<(), skyfed::Error>(())
+//! ```
+//!
+//! [`record`] runs a simulation into a run folder, and [`report`] draws one.
+
+pub use skyfed_control as control;
+pub use skyfed_core::*;
+pub use skyfed_io::run_folder;
+pub use skyfed_report as report;
+pub use skyfed_sim::scenario::{self, Scenario};
+pub use skyfed_sim::{
+    Catalogue, Error, Inputs, Progress, Registry, Simulation, engine, record, solve_file,
+};

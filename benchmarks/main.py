@@ -1,0 +1,33 @@
+"""Runs skyfed and its peers one after the other on this machine, and prints the ratios."""
+
+import argparse
+import os
+from pathlib import Path
+
+import allocation
+import federated
+
+SUITES = {"federated": federated.measure, "allocation": allocation.measure}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--repeats", type=int, default=3, help="each side keeps its best run")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=Path("/usr/share/datasets/fashion-mnist"),
+        help="Fashion-MNIST's four .gz files (default: Debian's dataset-fashion-mnist)",
+    )
+    args = parser.parse_args()
+    args.cores = len(os.sched_getaffinity(0))
+
+    print("| Measure | skyfed | Best peer | Peer | Ratio | Target |\n|---|---|---|---|---|---|")
+    for suite in args.only:
+        for row in SUITES[suite](args):
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+//! Schedulers: each selected vehicle's CPU share, power share and bandwidth.
+
+mod equalise;
+mod full;
+mod nominal;
+mod random;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skyfed_core::BandwidthSplit;
+
+pub use self::equalise::Equalise;
+pub use self::full::Full;
+pub use self::nominal::Nominal;
+pub use self::random::RandomShares;
+
+/// How the UAV shares out computing, transmit power and bandwidth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SchedulerSettings {
+    /// The scheduler.
+    pub method: String,
+    /// An update that has not arrived this long after the round's start is lost.
+    #[schemars(range(min = 1e-3, max = 3600))]
+    pub deadline_s: f64,
+    /// Whether the band is split equally or optimised too, by the schedulers that can.
+    pub bandwidth_split: BandwidthSplit,
+}
+
+impl Default for SchedulerSettings {
+    fn default() -> Self {
+        Self { method: "nominal".into(), deadline_s: 5.0, bandwidth_split: BandwidthSplit::Equal }
+    }
+}

@@ -1,0 +1,2 @@
+mod allocation;
+mod plugins;

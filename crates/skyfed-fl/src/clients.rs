@@ -1,0 +1,79 @@
+//! The vehicles' side of federated learning: their samples, their training and their lies.
+
+use std::sync::Arc;
+
+use rand::seq::index;
+use skyfed_core::plugin::{Attack, PluginError, Update};
+use skyfed_core::{Dataset, Seed, VehicleId};
+
+use crate::model::{Lesson, Model, TrainingSettings};
+
+pub struct Clients {
+    data: Arc<Dataset>,
+    rows: Vec<Vec<u32>>,
+    training: TrainingSettings,
+    attackers: Vec<bool>,
+    pub attack: Option<Box<dyn Attack>>,
+    seed: Seed,
+}
+
+impl Clients {
+    /// Honest vehicles, each with its rows of the training set.
+    pub fn new(
+        data: Arc<Dataset>,
+        rows: Vec<Vec<u32>>,
+        training: &TrainingSettings,
+        seed: Seed,
+    ) -> Self {
+        let attackers = vec![false; rows.len()];
+        Self { data, rows, training: training.clone(), attackers, attack: None, seed }
+    }
+
+    /// Turns a fixed share of the fleet into attackers for the whole run.
+    pub fn recruit(&mut self, attack: Box<dyn Attack>, fraction: f64) {
+        let fleet = self.rows.len();
+        let pool = (fraction * fleet as f64).round() as usize;
+        for vehicle in index::sample(&mut self.seed.purpose("attackers").stream(), fleet, pool) {
+            self.attackers[vehicle] = true;
+        }
+        self.attack = Some(attack);
+    }
+
+    pub fn is_attacker(&self, vehicle: VehicleId) -> bool {
+        self.attackers[vehicle.index()]
+    }
+
+    /// The updates that the cohort sends, in order of vehicle.
+    pub fn train(
+        &mut self,
+        model: &dyn Model,
+        parameters: &[f32],
+        round: u32,
+        cohort: &[VehicleId],
+    ) -> Result<Vec<Update>, PluginError> {
+        let truthful = |label| label;
+        let lying =
+            |label| self.attack.as_ref().map_or(label, |a| a.relabel(label, self.data.classes));
+        let lesson = |&vehicle: &VehicleId| Lesson {
+            samples: &self.data.train,
+            rows: &self.rows[vehicle.index()],
+            relabel: if self.is_attacker(vehicle) { &lying } else { &truthful },
+            steps: self.training.steps(self.rows[vehicle.index()].len()),
+            seed: self.seed.purpose("local training").of(round).of(vehicle),
+        };
+        let deltas = model.train(parameters, &cohort.iter().map(lesson).collect::<Vec<_>>())?;
+
+        let update = |(&vehicle, delta): (&VehicleId, _)| {
+            let weight = self.rows[vehicle.index()].len() as f64;
+            Update { vehicle, weight, delta }
+        };
+        let (mut poisoned, mut updates): (Vec<_>, Vec<_>) =
+            cohort.iter().zip(deltas).map(update).partition(|sent| self.is_attacker(sent.vehicle));
+        if let (Some(attack), false) = (&mut self.attack, poisoned.is_empty()) {
+            attack.corrupt(round, &mut poisoned, &updates)?;
+        }
+        updates.append(&mut poisoned);
+        updates.sort_by_key(|update| update.vehicle);
+        Ok(updates)
+    }
+}

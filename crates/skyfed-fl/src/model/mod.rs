@@ -1,0 +1,115 @@
+//! The model that the vehicles train: a trait, and the built-in networks behind it.
+
+mod native;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::{Samples, Seed};
+pub use skyfed_nn::Tensor;
+use skyfed_nn::loss::cross_entropy;
+
+pub use self::native::NativeModel;
+
+/// The model that the vehicles train.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    /// The architecture.
+    pub name: String,
+}
+
+impl Default for ModelSettings {
+    fn default() -> Self {
+        Self { name: "mlp".into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OptimiserKind {
+    Sgd,
+    Adam,
+}
+
+/// What a selected vehicle does with its samples.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TrainingSettings {
+    /// Passes over the vehicle's samples in a round.
+    #[schemars(range(min = 1, max = 1000))]
+    pub epochs: usize,
+    /// Samples in a step.
+    #[schemars(range(min = 1, max = 8192))]
+    pub batch: usize,
+    /// The learning rate; Adam needs one near 0.001.
+    #[schemars(range(min = 0, max = 1000))]
+    pub lr: f64,
+    /// The optimiser, which starts afresh in every round.
+    pub optimiser: OptimiserKind,
+    /// The momentum of SGD.
+    #[schemars(range(min = 0, max = 0.9999))]
+    pub momentum: f64,
+}
+
+impl Default for TrainingSettings {
+    fn default() -> Self {
+        Self { epochs: 2, batch: 16, lr: 0.1, optimiser: OptimiserKind::Sgd, momentum: 0.0 }
+    }
+}
+
+impl TrainingSettings {
+    pub fn steps(&self, samples: usize) -> usize {
+        self.epochs * samples.div_ceil(self.batch)
+    }
+}
+
+/// One learner's training in one round.
+pub struct Lesson<'a> {
+    pub samples: &'a Samples,
+    pub rows: &'a [u32],
+    /// The label to train on for each true label.
+    pub relabel: &'a (dyn Fn(u16) -> u16 + Sync),
+    /// The rows are shuffled afresh for each pass, until this many steps are done.
+    pub steps: usize,
+    pub seed: Seed,
+}
+
+/// A model's outputs, as `[class, sample]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Logits(pub Vec<f32>);
+
+/// Mean cross-entropy, and the share of samples classified rightly.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Evaluation {
+    pub loss: f64,
+    pub accuracy: f64,
+}
+
+impl Logits {
+    pub fn evaluate(&self, labels: &[u16]) -> Evaluation {
+        let (score, count) = (cross_entropy(&self.0, labels), labels.len() as f64);
+        Evaluation { loss: score.loss_sum / count, accuracy: score.correct as f64 / count }
+    }
+}
+
+/// An architecture with its way of training. It holds neither weights nor data.
+pub trait Model: Plugin + Sync {
+    fn initial_parameters(&self, seed: Seed) -> Vec<f32>;
+
+    fn training_flops_per_sample(&self) -> f64;
+
+    /// Trains a whole cohort from `parameters`, and returns each learner's change to them.
+    fn train(&self, parameters: &[f32], lessons: &[Lesson]) -> Result<Vec<Vec<f32>>, PluginError>;
+
+    /// The outputs for the first `count` samples.
+    fn logits(
+        &self,
+        parameters: &[f32],
+        samples: &Samples,
+        count: usize,
+    ) -> Result<Logits, PluginError>;
+
+    /// The weights under PyTorch's names.
+    fn export(&self, parameters: &[f32]) -> Vec<Tensor>;
+}

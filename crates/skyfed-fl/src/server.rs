@@ -1,0 +1,77 @@
+//! The UAV's side of federated learning. It knows neither who attacks nor the test set.
+
+use skyfed_core::plugin::{Aggregated, Aggregator, PluginError, Update};
+use skyfed_core::{History, VehicleId};
+use skyfed_nn::vector;
+
+use crate::Reputation;
+use crate::aggregation::Screen;
+use crate::model::Model;
+
+/// What the UAV made of one update.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict {
+    pub vehicle: VehicleId,
+    /// Whether it went into the model.
+    pub accepted: bool,
+    /// The sender's new reputation, if reputations are kept.
+    pub reputation: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Review {
+    pub verdicts: Vec<Verdict>,
+    pub non_finite: u32,
+    /// The model stayed as it was.
+    pub skipped: bool,
+}
+
+pub struct Server {
+    pub parameters: Vec<f32>,
+    pub aggregator: Box<dyn Aggregator>,
+    /// Kept if the screen or the selector needs it.
+    pub reputation: Option<Reputation>,
+    pub screen: Screen,
+}
+
+impl Server {
+    /// Screens the updates that arrived, updates reputations and aggregates.
+    pub fn aggregate(
+        &mut self,
+        model: &dyn Model,
+        round: u32,
+        updates: Vec<Update>,
+    ) -> Result<Review, PluginError> {
+        let (updates, broken): (Vec<_>, Vec<_>) =
+            updates.into_iter().partition(|update| vector::all_finite(&update.delta));
+        let mut review = Review { non_finite: broken.len() as u32, ..Review::default() };
+        for Update { vehicle, .. } in broken {
+            let reputation = self.reputation.as_mut().map(|book| book.record_failure(vehicle));
+            review.verdicts.push(Verdict { vehicle, accepted: false, reputation });
+        }
+
+        let scores = match &mut self.reputation {
+            Some(book) => book.score(model, &self.parameters, round, &updates)?,
+            None => Vec::new(),
+        };
+        let mut passed = Vec::new();
+        for (index, mut update) in updates.into_iter().enumerate() {
+            let score = scores.get(index);
+            let screened = score.filter(|_| self.screen == Screen::Reputation);
+            let accepted = screened.is_none_or(|s| s.plausible && s.reputation >= History::TRUSTED);
+            let reputation = score.map(|score| score.reputation);
+            review.verdicts.push(Verdict { vehicle: update.vehicle, accepted, reputation });
+            if accepted {
+                if let Some(score) = screened.filter(|score| score.clip < 1.0) {
+                    vector::scale(&mut update.delta, score.clip as f32);
+                }
+                passed.push(update);
+            }
+        }
+
+        let aggregated = self.aggregator.aggregate(&mut self.parameters, &passed)?;
+        review.skipped = aggregated == Aggregated::TooFewUpdates;
+        review.verdicts.iter_mut().for_each(|verdict| verdict.accepted &= !review.skipped);
+        Ok(review)
+    }
+}

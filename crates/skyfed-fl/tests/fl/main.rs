@@ -1,0 +1,2 @@
+mod learning;
+mod partition;

@@ -1,0 +1,331 @@
+//! The one round engine: a state machine over a queue of simulated events.
+//!
+//! [`Engine::advance`] runs the clock to the next thing that must be decided or done, and the
+//! caller answers. The engine holds no plug-in, model or data, so the same loop serves a run, a
+//! learning agent that answers one kind of question, and a trainer outside Rust.
+
+mod queue;
+mod round;
+
+use serde::{Deserialize, Serialize};
+use skyfed_core::state::{self, StateError};
+use skyfed_core::{
+    Allocation, Candidate, History, Observation, RoundTerms, Task, UavId, VehicleId,
+};
+use skyfed_world::{Outcome, RoundStart, Sighting, World, propulsion_power_w};
+
+use self::queue::Queue;
+pub use self::round::Round;
+use crate::Error;
+
+/// With nobody in range, the UAV looks again after this long.
+const LOOK_AGAIN_S: f64 = 1.0;
+/// It gives up after so many looks in a row: an hour, or a week of a trace, which will end anyway.
+const MOST_LOOKS: u32 = 3600;
+const MOST_LOOKS_AT_A_TRACE: u32 = 7 * 24 * 3600;
+
+/// What stays fixed during a run.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub terms: RoundTerms,
+    pub model_bits: f64,
+    /// Each vehicle's work in a round.
+    pub tasks: Vec<Task>,
+    pub rounds: u32,
+    pub stop_time_s: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StopReason {
+    Rounds,
+    Time,
+    Accuracy,
+    TraceEnded,
+    NoVehicles,
+}
+
+impl StopReason {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Rounds => "rounds",
+            Self::Time => "time",
+            Self::Accuracy => "accuracy",
+            Self::TraceEnded => "trace-ended",
+            Self::NoVehicles => "no-vehicles",
+        }
+    }
+}
+
+/// The next thing to decide or do. It is asked again until it is answered.
+#[derive(Debug)]
+pub enum Step<'a> {
+    /// Answer with [`Engine::select`].
+    Select(&'a Observation),
+    /// Answer with [`Engine::schedule`].
+    Schedule(&'a Observation),
+    /// Train the vehicles whose updates will arrive, then call [`Engine::trained`].
+    Train(&'a Round),
+    /// Aggregate those updates, then call [`Engine::aggregated`].
+    Aggregate(&'a Round),
+    Stopped(StopReason),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Question {
+    Select,
+    Schedule,
+    Train,
+    Aggregate,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Event {
+    Look,
+    /// An update arrives, or the UAV gives up on the missing ones.
+    Settle,
+}
+
+/// What one UAV is doing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Cell {
+    round: Option<Round>,
+    /// The synchronous barrier: the round is aggregated when this many more events have come.
+    unsettled: usize,
+    last_round_end_s: f64,
+    empty_looks: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct State {
+    queue: Queue<(UavId, Event)>,
+    asked: Option<(UavId, Question)>,
+    cells: Vec<Cell>,
+    histories: Vec<History>,
+    rounds_started: u32,
+    stop_reason: StopReason,
+}
+
+#[derive(Clone)]
+pub struct Engine {
+    world: World,
+    rules: Rules,
+    state: State,
+}
+
+impl Engine {
+    pub fn new(world: World, rules: Rules) -> Self {
+        let mut queue = Queue::new();
+        world.uavs.iter().for_each(|uav| queue.push(0.0, (uav.id, Event::Look)));
+        let state = State {
+            queue,
+            asked: None,
+            cells: vec![Cell::default(); world.uavs.len()],
+            histories: vec![History::default(); world.devices.len()],
+            rounds_started: 0,
+            stop_reason: StopReason::Rounds,
+        };
+        Self { world, rules, state }
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub fn history(&self, vehicle: VehicleId) -> History {
+        self.state.histories[vehicle.index()]
+    }
+
+    pub fn advance(&mut self) -> Step<'_> {
+        let (uav, question) = loop {
+            if let Some(asked) = self.state.asked {
+                break asked;
+            }
+            match self.state.queue.pop() {
+                None => return Step::Stopped(self.state.stop_reason),
+                Some((time_s, (uav, Event::Look))) => {
+                    if let Err(reason) = self.look(uav, time_s) {
+                        self.state.stop_reason = reason;
+                    }
+                }
+                Some((_, (uav, Event::Settle))) => {
+                    let cell = &mut self.state.cells[uav.index()];
+                    cell.unsettled -= 1;
+                    self.state.asked = (cell.unsettled == 0).then_some((uav, Question::Aggregate));
+                }
+            }
+        };
+        let round = self.state.cells[uav.index()].round.as_ref().expect("questions have a round");
+        match question {
+            Question::Select => Step::Select(&round.observation),
+            Question::Schedule => Step::Schedule(&round.observation),
+            Question::Train => Step::Train(round),
+            Question::Aggregate => Step::Aggregate(round),
+        }
+    }
+
+    /// Opens a round if anyone is in range, and otherwise lets time pass.
+    fn look(&mut self, uav: UavId, time_s: f64) -> Result<(), StopReason> {
+        let Self { world, rules, state } = self;
+        if state.rounds_started >= rules.rounds {
+            return Err(StopReason::Rounds);
+        }
+        if rules.stop_time_s.is_some_and(|stop_s| time_s >= stop_s) {
+            return Err(StopReason::Time);
+        }
+        let open = state.cells.iter().filter_map(|cell| cell.round.as_ref());
+        world.forget_before(open.map(|round| round.start.time_s).fold(time_s, f64::min));
+
+        let (round, cell) = (state.rounds_started + 1, &mut state.cells[uav.index()]);
+        let sightings = world.sight(uav, round, time_s);
+        if sightings.is_empty() {
+            cell.empty_looks += 1;
+            if cell.empty_looks
+                > world.traffic.end_s().map_or(MOST_LOOKS, |_| MOST_LOOKS_AT_A_TRACE)
+            {
+                return Err(StopReason::NoVehicles);
+            }
+            let next_s = world.traffic.next_presence_s(time_s + LOOK_AGAIN_S);
+            state.queue.push(next_s.ok_or(StopReason::TraceEnded)?, (uav, Event::Look));
+            return Ok(());
+        }
+
+        let Rules { terms, model_bits, .. } = *rules;
+        let candidate = |Sighting { id, position, velocity, estimate }| Candidate {
+            id,
+            position,
+            velocity,
+            device: world.devices[id.index()],
+            task: rules.tasks[id.index()],
+            estimate,
+            download_s: world.download_s(model_bits, estimate.gain),
+            history: state.histories[id.index()],
+        };
+        let vehicles: Vec<Candidate> = sightings.into_iter().map(candidate).collect();
+        cell.empty_looks = 0;
+        cell.round = Some(Round {
+            start: RoundStart { uav, round, time_s, deadline_s: terms.deadline_s, model_bits },
+            in_range: vehicles.len(),
+            observation: Observation {
+                round,
+                time_s,
+                uav: world.uavs[uav.index()],
+                terms,
+                vehicles,
+            },
+            allocations: Vec::new(),
+            played: Vec::new(),
+            latency_s: 0.0,
+            uav_energy_j: 0.0,
+        });
+        (state.rounds_started, state.asked) = (round, Some((uav, Question::Select)));
+        Ok(())
+    }
+
+    pub fn select(&mut self, selected: Vec<VehicleId>) -> Result<(), Error> {
+        let (uav, round) = self.state.answering(Question::Select);
+        round.keep_selected(selected).map_err(|cause| refusal(round, cause))?;
+        self.state.asked = Some((uav, Question::Schedule));
+        Ok(())
+    }
+
+    /// Plays the round on the true channel, and queues the arrivals.
+    pub fn schedule(&mut self, allocations: Vec<Allocation>) -> Result<(), Error> {
+        let (uav, round) = self.state.answering(Question::Schedule);
+        round.check(&allocations).map_err(|cause| refusal(round, cause))?;
+        let start = round.start;
+        round.played = (round.observation.vehicles.iter().zip(&allocations))
+            .map(|(vehicle, allocation)| {
+                self.world.play(&start, vehicle.id, vehicle.task, allocation)
+            })
+            .collect();
+        round.allocations = allocations;
+
+        // The UAV cannot tell a lost update from a slow one. With everyone stood down it waits too,
+        // or the same vehicles would fill round after round in no time at all.
+        let mut waits_s: Vec<f64> = (round.played.iter())
+            .filter_map(|played| match played.outcome {
+                Outcome::Delivered => Some(played.duration_s()),
+                Outcome::Deadline | Outcome::LeftCoverage => Some(start.deadline_s),
+                Outcome::StoodDown => None,
+            })
+            .collect();
+        if waits_s.is_empty() {
+            waits_s.push(start.deadline_s);
+        }
+        round.latency_s = waits_s.iter().copied().fold(0.0, f64::max);
+
+        self.state.cells[uav.index()].unsettled = waits_s.len();
+        for wait_s in waits_s {
+            self.state.queue.push(start.time_s + wait_s, (uav, Event::Settle));
+        }
+        self.state.asked = Some((uav, Question::Train));
+        Ok(())
+    }
+
+    pub fn trained(&mut self) {
+        self.state.answering(Question::Train);
+        self.state.asked = None;
+    }
+
+    /// Closes the round with the reputations that changed, and returns its record.
+    pub fn aggregated(&mut self, reputations: impl IntoIterator<Item = (VehicleId, f64)>) -> Round {
+        let (uav, _) = self.state.answering(Question::Aggregate);
+        let cell = &mut self.state.cells[uav.index()];
+        let mut round = cell.round.take().expect("questions have a round");
+        let aloft_s = round.end_s() - std::mem::replace(&mut cell.last_round_end_s, round.end_s());
+        let broadcast_s = round.played.iter().map(|played| played.download_s).fold(0.0, f64::max);
+        round.uav_energy_j =
+            propulsion_power_w(0.0) * aloft_s + self.world.broadcast_power_w * broadcast_s;
+
+        for (vehicle, played) in round.outcomes() {
+            let history = &mut self.state.histories[vehicle.id.index()];
+            history.selected += 1;
+            history.delivered += u32::from(played.outcome == Outcome::Delivered);
+        }
+        for (vehicle, reputation) in reputations {
+            self.state.histories[vehicle.index()].reputation = Some(reputation);
+        }
+        self.state.queue.push(round.end_s(), (uav, Event::Look));
+        self.state.asked = None;
+        round
+    }
+
+    /// The yardstick for a round that has just closed.
+    pub fn hindsight_cost(&mut self, round: &Round) -> f64 {
+        round.hindsight_cost(&mut self.world)
+    }
+
+    /// Ends the run between rounds.
+    pub fn stop(&mut self, reason: StopReason) {
+        (self.state.queue, self.state.stop_reason) = (Queue::new(), reason);
+    }
+
+    /// Everything that has changed since [`Engine::new`], at any step.
+    pub fn save(&self) -> Vec<u8> {
+        state::encode(&(&self.state, self.world.save()))
+    }
+
+    pub fn restore(&mut self, saved: &[u8]) -> Result<(), StateError> {
+        let (state, world): (State, Vec<u8>) = state::decode(saved)?;
+        self.world.restore(&world)?;
+        self.state = state;
+        Ok(())
+    }
+}
+
+impl State {
+    /// # Panics
+    /// If the engine has asked something else, which is a fault of the calling code.
+    fn answering(&mut self, question: Question) -> (UavId, &mut Round) {
+        match self.asked {
+            Some((uav, asked)) if asked == question => {
+                (uav, self.cells[uav.index()].round.as_mut().expect("questions have a round"))
+            }
+            asked => panic!("the engine got an answer to {question:?} but asked {asked:?}"),
+        }
+    }
+}
+
+fn refusal(round: &Round, cause: String) -> Error {
+    Error::Answer { round: round.start.round, cause }
+}

@@ -1,0 +1,115 @@
+//! One round's record, the rules for the answers that fill it, and its costs.
+
+use serde::{Deserialize, Serialize};
+use skyfed_control::allocation::{Job, best_effort, widest_share_hz};
+use skyfed_core::{Allocation, Candidate, Observation, VehicleId, gain_for_rate};
+use skyfed_world::{Outcome, Played, RoundStart, World};
+
+/// Shares of the band may add up to this much more than it, for rounding.
+const BAND_GRACE: f64 = 1.0 + 1e-9;
+
+/// The truth about a round. Plug-ins see only its `observation`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub start: RoundStart,
+    /// The vehicles in range until some are selected; from then on, those.
+    pub observation: Observation,
+    pub in_range: usize,
+    /// These two follow the order of the selected vehicles.
+    pub allocations: Vec<Allocation>,
+    pub played: Vec<Played>,
+    /// Eq. 15, or the deadline if the UAV had to wait it out.
+    pub latency_s: f64,
+    /// Hovering since the last round ended, and this round's broadcast.
+    pub uav_energy_j: f64,
+}
+
+impl Round {
+    pub(super) fn keep_selected(&mut self, mut selected: Vec<VehicleId>) -> Result<(), String> {
+        selected.sort_unstable();
+        let vehicles = &mut self.observation.vehicles;
+        let is_absent = |id: &&VehicleId| vehicles.binary_search_by_key(*id, |v| v.id).is_err();
+        if let Some(id) = selected.iter().find(is_absent) {
+            return Err(format!("the selector picked vehicle {}, which is not in range", id.0));
+        }
+        if let Some(pair) = selected.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(format!("the selector picked vehicle {} twice", pair[0].0));
+        }
+        if selected.is_empty() {
+            return Err("the selector picked no vehicle".into());
+        }
+        vehicles.retain(|vehicle| selected.binary_search(&vehicle.id).is_ok());
+        Ok(())
+    }
+
+    pub(super) fn check(&self, allocations: &[Allocation]) -> Result<(), String> {
+        let Observation { vehicles, terms, .. } = &self.observation;
+        if allocations.len() != vehicles.len() {
+            let (given, due) = (allocations.len(), vehicles.len());
+            return Err(format!("the scheduler gave {given} allocations for {due} vehicles"));
+        }
+        let widest_hz = widest_share_hz(terms, vehicles.len());
+        for (vehicle, allocation) in vehicles.iter().zip(allocations) {
+            let Allocation { cpu_share, power_share, bandwidth_hz, .. } = *allocation;
+            let shares = [cpu_share, power_share, bandwidth_hz / (widest_hz * BAND_GRACE)];
+            if !shares.iter().all(|share| (0.0..=1.0).contains(share)) {
+                return Err(format!(
+                    "the scheduler gave vehicle {} {allocation:?}; shares run from 0 to 1, and \
+                     bandwidth up to {widest_hz} Hz under this scheduler.bandwidth_split",
+                    vehicle.id.0
+                ));
+            }
+        }
+        let used_hz: f64 = allocations.iter().map(|allocation| allocation.bandwidth_hz).sum();
+        if used_hz > terms.bandwidth_hz * BAND_GRACE {
+            return Err(format!("the scheduler gave out {used_hz} Hz of {}", terms.bandwidth_hz));
+        }
+        Ok(())
+    }
+
+    /// Each selected vehicle with what became of its update.
+    pub fn outcomes(&self) -> impl Iterator<Item = (&Candidate, &Played)> {
+        self.observation.vehicles.iter().zip(&self.played)
+    }
+
+    pub fn delivered(&self) -> impl Iterator<Item = VehicleId> {
+        let arrived = self.outcomes().filter(|(_, played)| played.outcome == Outcome::Delivered);
+        arrived.map(|(vehicle, _)| vehicle.id)
+    }
+
+    pub fn end_s(&self) -> f64 {
+        self.start.time_s + self.latency_s
+    }
+
+    /// Eq. 16.
+    pub fn vehicle_energy_j(&self) -> f64 {
+        self.played.iter().map(|played| played.energy_j).sum()
+    }
+
+    /// The energy and latency terms of Eq. 21, and a charge for each update that did not arrive.
+    pub fn resource_cost(&self) -> f64 {
+        let terms = &self.observation.terms;
+        let charges = (self.outcomes().filter(|(_, played)| played.outcome != Outcome::Delivered))
+            .map(|(lost, _)| terms.weights.loss_charge(&lost.device, &lost.task, terms.deadline_s));
+        terms.weights.cost(self.vehicle_energy_j(), self.latency_s) + charges.sum::<f64>()
+    }
+
+    /// The exact optimum, had the UAV known the constant gain that matches the upload that each
+    /// vehicle would make flat out. It does not depend on the allocations.
+    pub(super) fn hindsight_cost(&self, world: &mut World) -> f64 {
+        let Observation { vehicles, terms, .. } = &self.observation;
+        let hz = widest_share_hz(terms, vehicles.len());
+        let job = |&Candidate { id, device, task, .. }: &Candidate| {
+            let played = world.play(&self.start, id, task, &Allocation::flat_out(hz));
+            let gain = match played.outcome {
+                Outcome::Delivered => {
+                    let rate_bps = task.bits / played.upload_s;
+                    gain_for_rate(rate_bps, hz, device.max_power_w, terms.noise_w_per_hz)
+                }
+                _ => 0.0,
+            };
+            Job::new(device, task, gain, played.download_s)
+        };
+        best_effort(terms, &vehicles.iter().map(job).collect::<Vec<_>>()).cost
+    }
+}

@@ -1,0 +1,35 @@
+use skyfed_core::SettingError;
+use skyfed_core::plugin::PluginError;
+use skyfed_core::state::StateError;
+use skyfed_io::{InputError, OutputError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A setting that must change; `place` is the file and line or the flag that gave it.
+    #[error("{}{error}", place.as_ref().map_or(String::new(), |place| format!("{place}: ")))]
+    Setting { place: Option<String>, error: SettingError },
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Output(#[from] OutputError),
+    #[error(transparent)]
+    State(#[from] StateError),
+    #[error("{0}")]
+    Plugin(#[from] PluginError),
+    /// A plug-in gave the engine an answer that the rules do not allow.
+    #[error("round {round}: {cause}")]
+    Answer { round: u32, cause: String },
+}
+
+impl Error {
+    /// Whether the user can mend it by changing a setting or an input file.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Setting { .. } | Self::Input(_) | Self::State(_))
+    }
+}
+
+impl From<SettingError> for Error {
+    fn from(error: SettingError) -> Self {
+        Self::Setting { place: None, error }
+    }
+}

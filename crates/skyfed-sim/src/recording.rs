@@ -1,0 +1,97 @@
+//! Running a simulation to its end, into a run folder.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde_json::json;
+use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
+
+use crate::scenario::{Comments, to_toml};
+use crate::{Error, Progress, Registry, Simulation};
+
+impl Simulation {
+    /// What is switched on, in the words of the settings.
+    pub fn mechanisms(&self) -> Vec<Mechanism> {
+        let scenario = self.scenario();
+        let settings = json!(scenario);
+        let word = |section: &str, key: &str| settings[section][key].as_str().unwrap_or_default();
+        let trace = scenario.mobility.trace.as_deref().and_then(Path::file_name);
+        let roads = trace.map_or(word("mobility", "roads").into(), |name| name.to_string_lossy());
+        let attack = match word("attack", "kind") {
+            "none" => "none".into(),
+            kind => format!("{kind} by {:.0}% of vehicles", 100.0 * scenario.attack.fraction),
+        };
+        let mechanisms = [
+            ("traffic", format!("{roads}, {} vehicles", self.vehicle_count())),
+            ("fading", word("channel", "fading").into()),
+            ("blockage", word("channel", "blockage").into()),
+            ("data", format!("{}, {}", word("data", "set"), word("data", "partition"))),
+            ("model", word("model", "name").into()),
+            ("selection", word("selection", "method").into()),
+            ("scheduler", word("scheduler", "method").into()),
+            ("screen", word("aggregation", "screen").into()),
+            ("aggregation", word("aggregation", "method").into()),
+            ("attack", attack),
+        ];
+        mechanisms.map(|(name, setting)| Mechanism { name: name.into(), setting }).into()
+    }
+}
+
+/// Writes each round to `folder` as it ends, and tells `on_round`. `started` is when the caller
+/// began to load the scenario.
+pub fn record(
+    simulation: &mut Simulation,
+    registry: &Registry,
+    folder: &Path,
+    started: Instant,
+    on_round: &mut dyn FnMut(&RoundRow),
+) -> Result<Summary, Error> {
+    let scenario = to_toml(simulation.scenario(), registry, Comments::Without);
+    let mut writer = RunWriter::create(folder, &scenario, &simulation.map())?;
+    let mut summary = Summary {
+        format_version: FORMAT_VERSION,
+        skyfed_version: env!("CARGO_PKG_VERSION").into(),
+        mechanisms: simulation.mechanisms(),
+        ..Summary::default()
+    };
+    let (mut resource_cost, mut hindsight_cost, mut round_walls_s) = (0.0, 0.0, Vec::new());
+    let stop_reason = loop {
+        let round_started = Instant::now();
+        let (row, uploads) = match simulation.next_round()? {
+            Progress::Round(row, uploads) => (row, uploads),
+            Progress::Stopped(reason) => break reason,
+        };
+        writer.write_round(&row, &uploads)?;
+        on_round(&row);
+        round_walls_s.push(round_started.elapsed().as_secs_f64());
+
+        summary.rounds += 1;
+        (summary.time_s, summary.accuracy, summary.loss) = (row.time_s, row.accuracy, row.loss);
+        summary.vehicle_energy_j += row.vehicle_energy_j;
+        summary.uav_energy_j += row.uav_energy_j;
+        summary.uploads += u64::from(row.selected);
+        summary.lost_uploads += u64::from(row.selected - row.delivered);
+        summary.skipped_rounds += u32::from(row.skipped);
+        resource_cost += row.resource_cost;
+        hindsight_cost += row.hindsight_cost;
+    };
+
+    if summary.accuracy.is_none() {
+        let evaluation = simulation.evaluate()?;
+        (summary.accuracy, summary.loss) = (Some(evaluation.accuracy), Some(evaluation.loss));
+    }
+    let per_round = |total: f64| (summary.rounds > 0).then(|| total / f64::from(summary.rounds));
+    summary.resource_cost = per_round(resource_cost);
+    summary.hindsight_cost = per_round(hindsight_cost);
+    summary.stop_reason = stop_reason.name().into();
+    summary.wall_s_per_round = median(&mut round_walls_s);
+    summary.wall_s = started.elapsed().as_secs_f64();
+    writer.finish(&summary, Some(&simulation.weights()))?;
+    Ok(summary)
+}
+
+fn median(values: &mut [f64]) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let below = values.get(values.len().checked_sub(1)? / 2)?;
+    Some(below.midpoint(values[values.len() / 2]))
+}

@@ -1,0 +1,125 @@
+//! The plug-ins that a scenario can name.
+
+use std::sync::Arc;
+
+use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares};
+use skyfed_control::selector::{All, ByReputation, RandomChoice};
+use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
+use skyfed_core::{Dataset, SettingError, Shape};
+use skyfed_fl::aggregation::FedAvg;
+use skyfed_fl::attack::{LabelFlip, SignFlip};
+use skyfed_fl::model::{Model, NativeModel};
+use skyfed_nn::{Layer, models};
+
+use crate::Error;
+use crate::scenario::Scenario;
+
+type Factory<Made> = dyn Fn(&Scenario, &Dataset) -> Result<Made, PluginError> + Send + Sync;
+
+/// The plug-ins of one kind, each a name and a way to make one for a run.
+pub struct Catalogue<Made> {
+    key: &'static str,
+    entries: Vec<(String, Arc<Factory<Made>>)>,
+}
+
+impl<Made> Catalogue<Made> {
+    fn new(key: &'static str) -> Self {
+        Self { key, entries: Vec::new() }
+    }
+
+    /// Adds a plug-in, in place of any of the same name.
+    pub fn add(
+        &mut self,
+        name: &str,
+        make: impl Fn(&Scenario, &Dataset) -> Result<Made, PluginError> + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.entries.retain(|(known, _)| known != name);
+        self.entries.push((name.to_owned(), Arc::new(make)));
+        self
+    }
+
+    fn choices(&self) -> (&'static str, Vec<&str>) {
+        (self.key, self.entries.iter().map(|(name, _)| name.as_str()).collect())
+    }
+
+    pub(crate) fn make(
+        &self,
+        name: &str,
+        scenario: &Scenario,
+        data: &Dataset,
+    ) -> Result<Made, Error> {
+        let Some((_, make)) = self.entries.iter().find(|(known, _)| known == name) else {
+            let remedy = format!("give one of {}", self.choices().1.join(", "));
+            return Err(SettingError::new(self.key, format!("{name:?} is unknown"), remedy).into());
+        };
+        make(scenario, data).map_err(|error| match error.downcast::<SettingError>() {
+            Ok(setting) => Error::from(*setting),
+            Err(other) => Error::Plugin(other),
+        })
+    }
+}
+
+/// The default registry holds the built-in plug-ins.
+pub struct Registry {
+    pub selectors: Catalogue<Box<dyn Selector>>,
+    pub schedulers: Catalogue<Box<dyn Scheduler>>,
+    pub attacks: Catalogue<Option<Box<dyn Attack>>>,
+    pub aggregators: Catalogue<Box<dyn Aggregator>>,
+    pub models: Catalogue<Box<dyn Model>>,
+}
+
+impl Registry {
+    /// Each key that names a plug-in, with the names that it accepts.
+    pub(crate) fn choices(&self) -> [(&'static str, Vec<&str>); 5] {
+        [
+            self.selectors.choices(),
+            self.schedulers.choices(),
+            self.attacks.choices(),
+            self.aggregators.choices(),
+            self.models.choices(),
+        ]
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut registry = Self {
+            selectors: Catalogue::new("selection.method"),
+            schedulers: Catalogue::new("scheduler.method"),
+            attacks: Catalogue::new("attack.kind"),
+            aggregators: Catalogue::new("aggregation.method"),
+            models: Catalogue::new("model.name"),
+        };
+        (registry.selectors)
+            .add("reputation", |s, _| {
+                Ok(Box::new(ByReputation::new(s.selection.count, s.root_seed())))
+            })
+            .add("random", |s, _| Ok(Box::new(RandomChoice::new(s.selection.count, s.root_seed()))))
+            .add("all", |_, _| Ok(Box::new(All)));
+        (registry.schedulers)
+            .add("nominal", |_, _| Ok(Box::new(Nominal)))
+            .add("equalise", |_, _| Ok(Box::new(Equalise)))
+            .add("full", |_, _| Ok(Box::new(Full)))
+            .add("random", |s, _| Ok(Box::new(RandomShares::new(s.root_seed()))));
+        (registry.attacks)
+            .add("none", |_, _| Ok(None))
+            .add("label-flip", |_, _| Ok(Some(Box::new(LabelFlip))))
+            .add("sign-flip", |_, _| Ok(Some(Box::new(SignFlip))));
+        registry.aggregators.add("fedavg", |_, _| Ok(Box::new(FedAvg)));
+        (registry.models)
+            .add("mlp", |s, data| native(models::mlp, s, data))
+            .add("lenet", |s, data| native(models::lenet, s, data));
+        registry
+    }
+}
+
+fn native(
+    layers: fn(Shape, usize) -> Vec<Layer>,
+    scenario: &Scenario,
+    data: &Dataset,
+) -> Result<Box<dyn Model>, PluginError> {
+    let model = NativeModel::new(&layers(data.train.shape, data.classes), data, &scenario.training);
+    let misfit =
+        |error| SettingError::new("model.name", format!("{error}"), "choose another model");
+    Ok(Box::new(model.map_err(misfit)?))
+}

@@ -1,0 +1,195 @@
+//! Building a scenario from layers: its preset, its file, and overrides from the command line.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use skyfed_core::SettingError;
+use skyfed_io::{InputError, read_text};
+use toml::de::{DeTable, DeValue};
+
+use super::schema::{Node, hint};
+use super::{Scenario, scenario_schema};
+use crate::{Error, Registry};
+
+/// Names and TOML text.
+pub const PRESETS: [(&str, &str); 3] = [
+    ("city", include_str!("../../presets/city.toml")),
+    ("baseline", include_str!("../../presets/baseline.toml")),
+    ("plain", include_str!("../../presets/plain.toml")),
+];
+
+/// These are stored as absolute paths, so that a saved scenario runs from anywhere.
+const PATH_KEYS: [&str; 2] = ["mobility.trace", "data.path"];
+
+#[derive(Clone, Debug)]
+enum Origin {
+    File { path: PathBuf, text: String },
+    Flag(String),
+}
+
+#[derive(Clone, Debug)]
+struct Layer {
+    origin: Origin,
+    settings: Value,
+}
+
+/// A checked scenario that remembers where each setting came from.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    pub scenario: Scenario,
+    /// The preset's name or the file's stem.
+    pub label: String,
+    layers: Vec<Layer>,
+}
+
+impl Loaded {
+    /// Adds to an error about a setting the place where the user gave that setting.
+    pub fn locate(&self, error: Error) -> Error {
+        let Error::Setting { place: None, error } = error else { return error };
+        let gave_it = |layer: &&Layer| layer.settings.pointer(&pointer(&error.key)).is_some();
+        let place = self.layers.iter().rfind(gave_it).map(|layer| layer.origin.place(&error.key));
+        Error::Setting { place, error }
+    }
+}
+
+/// Loads a preset or a TOML file, then applies `KEY=VALUE` overrides in order.
+pub fn load(source: &Path, overrides: &[String], registry: &Registry) -> Result<Loaded, Error> {
+    let schema = scenario_schema(registry);
+    let schema = Node(&schema);
+    let mut layers = Vec::new();
+    let mut settings = json!({});
+    match source.to_str().filter(|name| preset(name).is_some()) {
+        Some(name) => settings["preset"] = name.into(),
+        None => layers.push(read_file(source, schema)?),
+    }
+    for assignment in overrides {
+        layers.push(read_override(assignment, schema)?);
+    }
+    layers.iter().for_each(|layer| merge(&mut settings, layer.settings.clone()));
+
+    let mut merged = settings["preset"].as_str().and_then(preset).unwrap_or_else(|| json!({}));
+    merge(&mut merged, settings);
+    let scenario = serde_json::from_value(merged).expect("each layer agrees with the schema");
+    let label = source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Loaded { scenario, label, layers })
+}
+
+/// A preset's settings, on top of those of the preset that it starts from.
+fn preset(name: &str) -> Option<Value> {
+    let (_, text) = PRESETS.iter().find(|(preset, _)| *preset == name)?;
+    let own: Value = toml::from_str(text).expect("presets are valid TOML");
+    let mut settings = own["preset"].as_str().and_then(preset).unwrap_or_else(|| json!({}));
+    merge(&mut settings, own);
+    Some(settings)
+}
+
+fn merge(below: &mut Value, above: Value) {
+    match (below, above) {
+        (Value::Object(below), Value::Object(above)) => {
+            for (key, value) in above {
+                merge(below.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (below, above) => *below = above,
+    }
+}
+
+fn read_file(path: &Path, schema: Node) -> Result<Layer, Error> {
+    if !path.exists() {
+        let names: Vec<&str> = PRESETS.iter().map(|(name, _)| *name).collect();
+        let remedy = format!("give a TOML file or one of {}", names.join(", "));
+        let cause =
+            format!("there is no such file or preset{}", hint(&path.to_string_lossy(), names));
+        return Err(InputError::new(path, cause, remedy).into());
+    }
+    let text = read_text(path)?;
+    let settings = toml::from_str(&text).map_err(|error| {
+        let line = line_at(&text, error.span().map_or(0, |span| span.start));
+        let shown: String = text.lines().nth(line - 1).unwrap_or("").chars().take(80).collect();
+        let cause = format!("{:?} is not valid TOML: {}", shown.trim(), error.message());
+        let remedy = "write each key once, as `key = value`, with text in 'quotes'";
+        InputError::new(path, cause, remedy).at_line(line as u64)
+    })?;
+    let layer = Layer { origin: Origin::File { path: path.to_owned(), text }, settings };
+    layer.checked(schema, path.parent().unwrap_or(path))
+}
+
+fn read_override(assignment: &str, schema: Node) -> Result<Layer, Error> {
+    let origin = Origin::Flag(format!("--set {assignment}"));
+    let Some((key, text)) = assignment.split_once('=') else {
+        return Err(origin.blame(SettingError::new(
+            assignment,
+            "it has no value",
+            "write KEY=VALUE",
+        )));
+    };
+    let (key, text) = (key.trim(), text.trim());
+    let mut node = schema;
+    for name in key.split('.') {
+        node = node.field(name).ok_or_else(|| origin.blame(node.unknown(key, name)))?;
+    }
+    // Text needs no quotes, even where it looks like a number or a date.
+    let parsed = text.parse::<toml::Value>().ok().filter(|v| v.is_str() || node.kind() != "string");
+    let value = parsed.map_or_else(|| text.into(), |value| json!(value));
+    let settings = key.rsplit('.').fold(value, |value, name| json!({ name: value }));
+    Layer { origin, settings }.checked(schema, Path::new(""))
+}
+
+impl Layer {
+    fn checked(mut self, schema: Node, folder: &Path) -> Result<Self, Error> {
+        schema.check("", &mut self.settings).map_err(|error| self.origin.blame(error))?;
+        for key in PATH_KEYS {
+            if let Some(Value::String(path)) = self.settings.pointer_mut(&pointer(key)) {
+                *path = absolute(folder, path).ok_or_else(|| {
+                    let cause = "the path is empty, or its folder's name is not Unicode";
+                    self.origin.blame(SettingError::new(key, cause, "give another path"))
+                })?;
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn absolute(folder: &Path, path: &str) -> Option<String> {
+    let path = match path.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None if path.is_empty() => return None,
+        None => folder.join(path),
+    };
+    std::path::absolute(path).ok()?.into_os_string().into_string().ok()
+}
+
+impl Origin {
+    fn blame(&self, error: SettingError) -> Error {
+        Error::Setting { place: Some(self.place(&error.key)), error }
+    }
+
+    fn place(&self, key: &str) -> String {
+        match self {
+            Self::Flag(flag) => flag.clone(),
+            Self::File { path, text } => match offset_of(text, key) {
+                Some(offset) => format!("{}:{}", path.display(), line_at(text, offset)),
+                None => path.display().to_string(),
+            },
+        }
+    }
+}
+
+/// Where a dotted key, or the list that it indexes, stands in TOML text.
+fn offset_of(text: &str, key: &str) -> Option<usize> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut offset) = (&root, None);
+    for name in key.split('[').next()?.split('.') {
+        let (found, inner) = value.as_table()?.get_key_value(name)?;
+        (value, offset) = (inner.get_ref(), Some(found.span().start));
+    }
+    offset
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+fn pointer(key: &str) -> String {
+    format!("/{}", key.replace('.', "/"))
+}

@@ -1,0 +1,87 @@
+//! A scenario as TOML, and the reference of all settings as Markdown.
+
+use serde_json::{Value, json};
+
+use super::schema::{Node, short};
+use super::{Scenario, scenario_schema};
+use crate::Registry;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comments {
+    With,
+    Without,
+}
+
+struct Section<'a> {
+    /// Empty for the keys at the top.
+    name: &'a str,
+    description: String,
+    keys: Vec<(&'a str, Node<'a>, Option<String>)>,
+}
+
+fn sections<'a>(schema: &'a Value, scenario: &Scenario) -> Vec<Section<'a>> {
+    let is_table = |(_, node): &(&str, Node)| node.kind() == "object";
+    let section = |name, table: Node<'a>, values: &Value| Section {
+        name,
+        description: table.description(),
+        keys: (table.fields().filter(|field| !is_table(field)))
+            .map(|(key, node)| (key, node, literal(&values[key])))
+            .collect(),
+    };
+    let (root, values) = (Node(schema), json!(scenario));
+    let tables = root.fields().filter(is_table).map(|(name, t)| section(name, t, &values[name]));
+    [section("", root, &values)].into_iter().chain(tables).collect()
+}
+
+/// A value as TOML; `None` if it is unset.
+fn literal(value: &Value) -> Option<String> {
+    Some(match value {
+        Value::Null => return None,
+        Value::String(text) => toml::Value::from(text.as_str()).to_string(),
+        Value::Number(number) if number.is_f64() => short(number.as_f64()?),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().filter_map(literal).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    })
+}
+
+/// Every setting; loading the text gives the same scenario.
+pub fn to_toml(scenario: &Scenario, registry: &Registry, comments: Comments) -> String {
+    let commented = comments == Comments::With;
+    let mut lines = Vec::new();
+    for section in sections(&scenario_schema(registry), scenario) {
+        if !section.name.is_empty() {
+            lines.push(String::new());
+            lines.extend(commented.then(|| format!("# {}", section.description)));
+            lines.push(format!("[{}]", section.name));
+        }
+        for (key, node, value) in section.keys {
+            lines.extend(commented.then(|| format!("# {}", node.description())));
+            lines.extend(match (value, commented) {
+                (Some(value), true) => Some(format!("{key} = {value}  # {}", node.accepts())),
+                (Some(value), false) => Some(format!("{key} = {value}")),
+                (None, true) => Some(format!("# {key} =  # {}", node.accepts())),
+                (None, false) => None,
+            });
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// A table for each section, with the defaults.
+pub fn to_markdown(registry: &Registry) -> String {
+    let mut text = String::new();
+    for section in sections(&scenario_schema(registry), &Scenario::default()) {
+        if !section.name.is_empty() {
+            text += &format!("\n## `[{}]`\n\n{}\n\n", section.name, section.description);
+        }
+        text += "| Key | Default | Accepts | Meaning |\n|---|---|---|---|\n";
+        for (key, node, value) in section.keys {
+            let value = value.map_or("unset".into(), |value| format!("`{value}`"));
+            text +=
+                &format!("| `{key}` | {value} | {} | {} |\n", node.accepts(), node.description());
+        }
+    }
+    text
+}

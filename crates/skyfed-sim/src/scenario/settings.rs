@@ -1,0 +1,174 @@
+//! The scenario, and the sections that belong to no single model.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skyfed_control::scheduler::SchedulerSettings;
+use skyfed_control::selector::SelectionSettings;
+use skyfed_core::{CostWeights, RoundTerms, Seed};
+use skyfed_fl::aggregation::AggregationSettings;
+use skyfed_fl::attack::AttackSettings;
+use skyfed_fl::model::{ModelSettings, TrainingSettings};
+use skyfed_fl::partition::Partition;
+use skyfed_world::channel::ChannelSettings;
+use skyfed_world::traffic::MobilitySettings;
+use skyfed_world::{FleetSettings, UavSettings};
+
+/// A skyfed scenario. Every key is optional.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    /// The preset that gives every setting that this file leaves out.
+    pub preset: String,
+    /// The most rounds to run.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub rounds: u32,
+    /// Decides every random draw.
+    #[schemars(range(min = 0, max = 9e15))]
+    pub seed: u64,
+    pub stop: StopSettings,
+    pub fleet: FleetSettings,
+    pub mobility: MobilitySettings,
+    pub uav: UavSettings,
+    pub channel: ChannelSettings,
+    pub cost: CostSettings,
+    pub data: DataSettings,
+    pub model: ModelSettings,
+    pub training: TrainingSettings,
+    pub selection: SelectionSettings,
+    pub scheduler: SchedulerSettings,
+    pub aggregation: AggregationSettings,
+    pub attack: AttackSettings,
+    pub evaluation: EvaluationSettings,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            preset: "city".into(),
+            rounds: 100,
+            seed: 0,
+            stop: Default::default(),
+            fleet: Default::default(),
+            mobility: Default::default(),
+            uav: Default::default(),
+            channel: Default::default(),
+            cost: Default::default(),
+            data: Default::default(),
+            model: Default::default(),
+            training: Default::default(),
+            selection: Default::default(),
+            scheduler: Default::default(),
+            aggregation: Default::default(),
+            attack: Default::default(),
+            evaluation: Default::default(),
+        }
+    }
+}
+
+impl Scenario {
+    /// The key from which all of the run's random streams descend.
+    pub fn root_seed(&self) -> Seed {
+        Seed::new(self.seed)
+    }
+
+    pub fn terms(&self) -> RoundTerms {
+        RoundTerms {
+            bandwidth_hz: self.channel.bandwidth_hz,
+            noise_w_per_hz: self.channel.noise_w_per_hz(),
+            bandwidth_split: self.scheduler.bandwidth_split,
+            deadline_s: self.scheduler.deadline_s,
+            weights: CostWeights {
+                energy: self.cost.energy_weight,
+                latency: self.cost.latency_weight,
+            },
+        }
+    }
+}
+
+/// Reasons to end before the last round. The end of a trace is one too.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct StopSettings {
+    /// No round starts at or after this simulated time.
+    #[schemars(range(min = 1e-3, max = 1e9))]
+    pub time_s: Option<f64>,
+    /// The run ends once an evaluation reaches this test accuracy.
+    #[schemars(range(min = 0, max = 1))]
+    pub accuracy: Option<f64>,
+}
+
+/// The weights of a round's resource cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CostSettings {
+    /// The cost of a joule of the vehicles' energy.
+    #[schemars(range(min = 0, max = 1e6))]
+    pub energy_weight: f64,
+    /// The cost of a second of latency.
+    #[schemars(range(min = 0, max = 1e6))]
+    pub latency_weight: f64,
+}
+
+impl Default for CostSettings {
+    fn default() -> Self {
+        Self { energy_weight: 0.1, latency_weight: 0.1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DataSet {
+    Digits,
+    FashionMnist,
+    Mnist,
+}
+
+/// The data set, and how it is dealt to the vehicles.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DataSettings {
+    /// The data set.
+    pub set: DataSet,
+    /// The folder with its files; if unset, an installed copy or a download is used.
+    pub path: Option<PathBuf>,
+    /// How the training samples are dealt.
+    pub partition: Partition,
+    /// For dirichlet and region: the smaller, the more each vehicle's labels are skewed.
+    #[schemars(range(min = 1e-6, max = 1e6))]
+    pub alpha: f64,
+    /// Gives each vehicle this many samples, shared if need be; if unset, each is dealt once.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub samples_per_vehicle: Option<usize>,
+}
+
+impl Default for DataSettings {
+    fn default() -> Self {
+        Self {
+            set: DataSet::Digits,
+            path: None,
+            partition: Partition::Dirichlet,
+            alpha: 0.5,
+            samples_per_vehicle: None,
+        }
+    }
+}
+
+/// How the global model is tested.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct EvaluationSettings {
+    /// Rounds from one evaluation to the next; the final model is always evaluated.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub every: u32,
+    /// Tests on only so many samples; if unset, on the whole test set.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub samples: Option<usize>,
+}
+
+impl Default for EvaluationSettings {
+    fn default() -> Self {
+        Self { every: 1, samples: None }
+    }
+}

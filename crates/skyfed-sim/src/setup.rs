@@ -1,0 +1,185 @@
+//! From a scenario to the parts of a run, refusing one that cannot work.
+
+use std::sync::Arc;
+
+use skyfed_control::allocation::Job;
+use skyfed_core::{Dataset, Point, SettingError, Task, Trace, VehicleId};
+use skyfed_fl::partition::Deal;
+use skyfed_io::data::{IdxSet, digits, load_idx};
+use skyfed_world::World;
+use skyfed_world::traffic::Traffic;
+
+use crate::Error;
+use crate::engine::{Engine, Rules};
+use crate::scenario::{DataSet, Scenario};
+
+const BITS_PER_PARAMETER: f64 = 32.0;
+const MOST_UPDATE_GIB: f64 = 16.0;
+
+/// What a scenario reads from files. Runs that differ in other settings can share it.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    pub data: Arc<Dataset>,
+    pub trace: Option<Arc<Trace>>,
+}
+
+impl Inputs {
+    /// `on_download` is told of each file that must be fetched.
+    pub fn read(scenario: &Scenario, on_download: &dyn Fn(&str)) -> Result<Self, Error> {
+        let trace = scenario.mobility.trace.as_deref().map(skyfed_io::trace::read).transpose()?;
+        let folder = scenario.data.path.as_deref();
+        let data = match scenario.data.set {
+            DataSet::Digits if folder.is_some() => {
+                let remedy = "set data.set to the data set in that folder, or remove data.path";
+                return Err(
+                    SettingError::new("data.path", "the digits are built in", remedy).into()
+                );
+            }
+            DataSet::Digits => digits(),
+            DataSet::FashionMnist => load_idx(IdxSet::FashionMnist, folder, on_download)?,
+            DataSet::Mnist => load_idx(IdxSet::Mnist, folder, on_download)?,
+        };
+        Ok(Self { data: Arc::new(data), trace: trace.map(Arc::new) })
+    }
+
+    /// The vehicle's id in the trace, or else its number.
+    pub fn vehicle_name(&self, vehicle: VehicleId) -> String {
+        match &self.trace {
+            Some(trace) => trace.tracks[vehicle.index()].name.clone(),
+            None => vehicle.0.to_string(),
+        }
+    }
+}
+
+pub(crate) fn build_world(scenario: &Scenario, inputs: &Inputs) -> Result<World, SettingError> {
+    let Scenario { fleet, mobility, uav, channel, .. } = scenario;
+    let traffic = match &inputs.trace {
+        Some(trace) => Traffic::replay(Arc::clone(trace)),
+        None => Traffic::generate(mobility, fleet.vehicles, scenario.root_seed())?,
+    };
+    let world = World::new(traffic, fleet, uav, channel, scenario.root_seed());
+    check_coverage(scenario, &world, inputs.trace.as_deref())?;
+    Ok(world)
+}
+
+/// Each vehicle's rows of the training set.
+pub(crate) fn deal_samples(
+    scenario: &Scenario,
+    world: &World,
+    data: &Dataset,
+) -> Result<Vec<Vec<u32>>, SettingError> {
+    let fleet = (0..world.devices.len() as u32).map(VehicleId);
+    let homes: Vec<Point> = fleet.map(|vehicle| world.traffic.home(vehicle)).collect();
+    let deal = Deal {
+        partition: scenario.data.partition,
+        alpha: scenario.data.alpha,
+        samples_per_vehicle: scenario.data.samples_per_vehicle,
+        seed: scenario.root_seed(),
+    };
+    deal.deal(&data.train.labels, &homes)
+}
+
+/// An engine whose vehicles train a model of this size on these rows.
+pub(crate) fn build_engine(
+    scenario: &Scenario,
+    world: World,
+    rows: &[Vec<u32>],
+    parameters: usize,
+    flops_per_sample: f64,
+) -> Result<Engine, SettingError> {
+    let model_bits = BITS_PER_PARAMETER * parameters as f64;
+    let cycles_per_sample =
+        scenario.training.epochs as f64 * flops_per_sample * scenario.fleet.cycles_per_flop;
+    let task =
+        |rows: &Vec<u32>| Task { cycles: cycles_per_sample * rows.len() as f64, bits: model_bits };
+    let rules = Rules {
+        terms: scenario.terms(),
+        model_bits,
+        tasks: rows.iter().map(task).collect(),
+        rounds: scenario.rounds,
+        stop_time_s: scenario.stop.time_s,
+    };
+    check_link_budget(&world, &rules)?;
+    check_memory(scenario, &rules)?;
+    Ok(Engine::new(world, rules))
+}
+
+fn check_coverage(
+    scenario: &Scenario,
+    world: &World,
+    trace: Option<&Trace>,
+) -> Result<(), SettingError> {
+    let uav = world.uavs[0];
+    let paths: Vec<Vec<Point>> = match trace {
+        Some(trace) if scenario.uav.position_m.is_some() => (trace.tracks.iter())
+            .flat_map(|track| &track.spells)
+            .map(|spell| spell.iter().map(|fix| fix.position).collect())
+            .collect(),
+        Some(_) => return Ok(()),
+        None if scenario.mobility.speed_kmh > 0.0 => world.traffic.roads(),
+        None => (0..world.devices.len() as u32)
+            .map(|vehicle| vec![world.traffic.home(VehicleId(vehicle)); 2])
+            .collect(),
+    };
+    let pieces = paths.iter().flat_map(|path| path.windows(2));
+    let distances_m = pieces.map(|piece| uav.position.distance_to_segment_m(piece[0], piece[1]));
+    let nearest_m = distances_m.fold(f64::INFINITY, f64::min);
+    if nearest_m <= uav.radius_m {
+        return Ok(());
+    }
+    let Point { x_m, y_m } = world.traffic.busiest_point(uav.radius_m);
+    let (key, remedy) = match scenario.uav.position_m {
+        Some(_) => {
+            ("uav.position_m", format!("move it towards the traffic at [{x_m:.0}, {y_m:.0}]"))
+        }
+        None => ("uav.radius_m", "widen it".into()),
+    };
+    let cause = format!(
+        "no upload could ever succeed: the UAV covers {} m, and no vehicle comes within {nearest_m:.0} m",
+        uav.radius_m
+    );
+    Err(SettingError::new(key, cause, remedy))
+}
+
+/// Refuses a scenario in which the best-placed vehicle would be late with the band to itself.
+fn check_link_budget(world: &World, rules: &Rules) -> Result<(), SettingError> {
+    let (terms, channel) = (&rules.terms, &world.channel.settings);
+    let overhead = |line_of_sight| channel.path_gain(world.uavs[0].altitude_m, line_of_sight);
+    let gain = overhead(true).max(overhead(false));
+    let download_s = world.download_s(rules.model_bits, gain);
+    let jobs =
+        world.devices.iter().zip(&rules.tasks).map(|(&d, &t)| Job::new(d, t, gain, download_s));
+    let soonest_s = |job: &Job| job.soonest_s(terms.bandwidth_hz, terms);
+    let best = jobs.min_by(|a, b| soonest_s(a).total_cmp(&soonest_s(b)));
+    let Some(job) = best.filter(|job| soonest_s(job) > terms.deadline_s) else { return Ok(()) };
+
+    let compute_s = job.device.compute_s(job.task.cycles, 1.0);
+    let upload_s = job.upload_s(job.device.max_power_w, terms.bandwidth_hz, terms);
+    let cause = format!(
+        "no upload could ever succeed within {} s: right below the UAV, flat out and with the whole \
+         band, the quickest vehicle needs {download_s:.3} s to download, {compute_s:.3} s to train \
+         and {upload_s:.3} s to upload",
+        terms.deadline_s
+    );
+    let remedy = if compute_s > download_s + upload_s {
+        "raise the deadline or fleet.cpu_hz, or lower training.epochs or fleet.cycles_per_flop"
+    } else {
+        "raise the deadline, channel.bandwidth_hz or the transmit powers, or lower uav.altitude_m"
+    };
+    Err(SettingError::new("scheduler.deadline_s", cause, remedy))
+}
+
+fn check_memory(scenario: &Scenario, rules: &Rules) -> Result<(), SettingError> {
+    let (key, most) = match scenario.selection.method.as_str() {
+        "all" => ("selection.method", usize::MAX),
+        _ => ("selection.count", scenario.selection.count),
+    };
+    let cohort = most.min(rules.tasks.len());
+    let gib = cohort as f64 * rules.model_bits / 8.0 / f64::from(1 << 30);
+    if gib <= MOST_UPDATE_GIB {
+        return Ok(());
+    }
+    let cause =
+        format!("{cohort} updates take {gib:.0} GiB, and the limit is {MOST_UPDATE_GIB} GiB");
+    Err(SettingError::new(key, cause, "select fewer vehicles in a round"))
+}

@@ -1,0 +1,62 @@
+mod engine;
+mod learning;
+mod scenario;
+
+use std::path::Path;
+
+use skyfed_io::run_folder::{RoundRow, UploadRow};
+use skyfed_sim::engine::StopReason;
+use skyfed_sim::scenario::{Loaded, load};
+use skyfed_sim::{Error, Inputs, Progress, Registry, Simulation};
+
+/// A preset or file, then `KEY=VALUE` words.
+fn loaded(words: &str) -> Result<Loaded, Error> {
+    let mut words = words.split_whitespace();
+    let source = Path::new(words.next().unwrap());
+    load(source, &words.map(String::from).collect::<Vec<_>>(), &Registry::default())
+}
+
+fn simulation_with(words: &str, registry: &Registry) -> Result<Simulation, Error> {
+    let loaded = loaded(words)?;
+    let inputs = Inputs::read(&loaded.scenario, &|url| panic!("a test would download {url}"));
+    let built = inputs.and_then(|inputs| Simulation::new(&loaded.scenario, &inputs, registry));
+    built.map_err(|error| loaded.locate(error))
+}
+
+fn simulation(words: &str) -> Simulation {
+    simulation_with(words, &Registry::default()).unwrap()
+}
+
+#[derive(Debug, PartialEq)]
+struct Finished {
+    rounds: Vec<RoundRow>,
+    uploads: Vec<UploadRow>,
+    reason: StopReason,
+}
+
+impl Finished {
+    fn mean(&self, of: impl Fn(&RoundRow) -> f64) -> f64 {
+        self.rounds.iter().map(of).sum::<f64>() / self.rounds.len() as f64
+    }
+
+    fn accuracy(&self) -> f64 {
+        self.rounds.last().unwrap().accuracy.unwrap()
+    }
+}
+
+fn finish(simulation: &mut Simulation) -> Finished {
+    let (mut rounds, mut uploads) = (Vec::new(), Vec::new());
+    loop {
+        match simulation.next_round().unwrap() {
+            Progress::Round(round, rows) => {
+                rounds.push(round);
+                uploads.extend(rows);
+            }
+            Progress::Stopped(reason) => return Finished { rounds, uploads, reason },
+        }
+    }
+}
+
+fn run(words: &str) -> Finished {
+    finish(&mut simulation(words))
+}

@@ -1,0 +1,105 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use skyfed_core::{Db, Dbm};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fading {
+    Doppler,
+    Block,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Downlink {
+    Broadcast,
+    Ideal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Blockage {
+    None,
+    Suburban,
+    Urban,
+    DenseUrban,
+    HighRise,
+}
+
+/// The radio link between a vehicle and the UAV.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChannelSettings {
+    /// The band that the selected vehicles share.
+    #[schemars(range(min = 1, max = 1e10))]
+    pub bandwidth_hz: f64,
+    /// The carrier frequency.
+    #[schemars(range(min = 1e8, max = 1e11))]
+    pub carrier_hz: f64,
+    /// The density of thermal noise.
+    #[schemars(range(min = -200, max = -100))]
+    pub noise_dbm_per_hz: Dbm,
+    /// The noise that a receiver adds to that.
+    #[schemars(range(min = 0, max = 50))]
+    pub noise_figure_db: Db,
+    /// Fading changes along the path (doppler), or the whole gain is fixed for a round (block).
+    pub fading: Fading,
+    /// Direct over scattered power in line of sight; 0 is Rayleigh fading, as on blocked links.
+    #[schemars(range(min = 0, max = 1e4))]
+    pub rician_factor: f64,
+    /// The age of the channel estimates with which the UAV decides.
+    #[schemars(range(min = 0, max = 2000))]
+    pub csi_age_ms: f64,
+    /// Whether the model's broadcast crosses the channel or takes no time.
+    pub downlink: Downlink,
+    /// The surroundings, which set the chance of line of sight at each elevation.
+    pub blockage: Blockage,
+    /// The stretch of road along which the same obstacle stands.
+    #[schemars(range(min = 1, max = 1e6))]
+    pub blockage_length_m: f64,
+    /// The loss beyond free space in line of sight.
+    #[schemars(range(min = -30, max = 200))]
+    pub los_loss_db: Db,
+    /// The loss beyond free space when blocked.
+    #[schemars(range(min = -30, max = 200))]
+    pub nlos_loss_db: Db,
+    /// The standard deviation of log-normal shadowing.
+    #[schemars(range(min = 0, max = 20))]
+    pub shadowing_db: Db,
+    /// The distance driven over which shadowing's correlation falls to 1/e.
+    #[schemars(range(min = 1, max = 1e6))]
+    pub shadowing_length_m: f64,
+}
+
+impl Default for ChannelSettings {
+    fn default() -> Self {
+        Self {
+            bandwidth_hz: 10e6,
+            carrier_hz: 5.9e9,
+            noise_dbm_per_hz: Dbm(-174.0),
+            noise_figure_db: Db(9.0),
+            fading: Fading::Doppler,
+            rician_factor: 10.0,
+            csi_age_ms: 100.0,
+            downlink: Downlink::Broadcast,
+            blockage: Blockage::Urban,
+            blockage_length_m: 50.0,
+            los_loss_db: Db(1.0),
+            nlos_loss_db: Db(20.0),
+            shadowing_db: Db(4.0),
+            shadowing_length_m: 50.0,
+        }
+    }
+}
+
+impl ChannelSettings {
+    pub fn noise_w_per_hz(&self) -> f64 {
+        self.noise_dbm_per_hz.watts() * self.noise_figure_db.ratio()
+    }
+
+    pub fn wavelength_m(&self) -> f64 {
+        const LIGHT_MPS: f64 = 299_792_458.0;
+        LIGHT_MPS / self.carrier_hz
+    }
+}

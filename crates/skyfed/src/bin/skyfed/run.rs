@@ -1,0 +1,72 @@
+//! `skyfed run`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use skyfed::report::numbers::{counted, energy, percent, rounded, seconds};
+use skyfed::report::write_run_report;
+use skyfed::run_folder::{RoundRow, Summary, claim_folder};
+use skyfed::{Error, Inputs, Registry, Simulation};
+
+use crate::arguments::{OutputArguments, ScenarioArguments};
+use crate::failure::Failure;
+use crate::terminal::{Meter, log, print, print_json};
+
+pub fn run(
+    scenario: &ScenarioArguments,
+    output: &OutputArguments,
+    registry: &Registry,
+) -> Result<(), Failure> {
+    let started = Instant::now();
+    let loaded = scenario.load(registry)?;
+    let scenario = &loaded.scenario;
+    let mut simulation = Inputs::read(scenario, &|url| log(format_args!("downloading {url}")))
+        .and_then(|inputs| Simulation::new(scenario, &inputs, registry))
+        .map_err(|error| loaded.locate(error))?;
+    let folder = claim_folder(output.out.as_deref(), &loaded.label).map_err(Error::from)?;
+    for mechanism in simulation.mechanisms() {
+        log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
+    }
+
+    let meter = Meter::new("round", scenario.rounds.into());
+    let mut accuracy = f64::NAN;
+    let summary =
+        skyfed::record(&mut simulation, registry, &folder, started, &mut |row: &RoundRow| {
+            accuracy = row.accuracy.unwrap_or(accuracy);
+            let message = format!("{:.0} s simulated, accuracy {}", row.time_s, percent(accuracy));
+            meter.show(row.round.into(), message);
+        })?;
+    drop(meter);
+
+    let report = write_run_report(&folder)?;
+    if summary.skipped_rounds == summary.rounds {
+        let folder = folder.display();
+        log(format_args!("warning: no update reached the model; the tables in {folder} say why"));
+    }
+    if output.json {
+        log(format_args!("report: {}", report.display()));
+        print_json(&summary)
+    } else {
+        print(in_words(&summary, &report))
+    }
+}
+
+fn in_words(summary: &Summary, report: &Path) -> String {
+    let Summary { stop_reason, uploads, lost_uploads, .. } = summary;
+    let known = |value: Option<f64>| value.unwrap_or(f64::NAN);
+    let accuracy = percent(known(summary.accuracy));
+    let rounds = counted(summary.rounds.into(), "round");
+    let [time, wall] = [summary.time_s, summary.wall_s].map(seconds);
+    let [vehicles, uav] = [summary.vehicle_energy_j, summary.uav_energy_j].map(energy);
+    let [cost, hindsight] = [summary.resource_cost, summary.hindsight_cost].map(known).map(rounded);
+    let report = report.display();
+    format!(
+        "
+Accuracy   {accuracy} after {rounds} (stopped by: {stop_reason})
+Time       {time} simulated in {wall}
+Energy     {vehicles} in the vehicles, {uav} in the UAV
+Uploads    {lost_uploads} of {uploads} lost
+Cost       {cost} a round; {hindsight} with hindsight
+Report     {report}"
+    )
+}

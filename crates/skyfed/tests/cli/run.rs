@@ -1,0 +1,91 @@
+use std::fs;
+use std::path::Path;
+
+use skyfed::run_folder::Run;
+use tempfile::tempdir;
+
+use crate::skyfed;
+
+fn results(folder: &Path) -> [Vec<u8>; 3] {
+    ["rounds.csv", "uploads.csv", "model.safetensors"]
+        .map(|name| fs::read(folder.join(name)).unwrap())
+}
+
+#[test]
+fn a_seed_gives_the_same_bytes_on_any_number_of_threads() {
+    for model in ["mlp", "lenet"] {
+        let home = tempdir().unwrap();
+        let run = |out: &str, flags: &str| {
+            let settings =
+                format!("--set rounds=15 --set attack.kind=sign-flip --set model.name={model}");
+            skyfed(home.path(), &format!("run --json --out {out} {settings} {flags}")).json();
+            results(&home.path().join(out))
+        };
+        let one = run("one", "--threads 1");
+        assert!(one == run("two", "--threads 2") && one == run("eight", "--threads 8"));
+        assert!(one.iter().zip(run("other", "--seed 1")).all(|(ours, other)| *ours != other));
+    }
+}
+
+#[test]
+fn a_run_folder_is_whole_and_repeats_its_run() {
+    let home = tempdir().unwrap();
+    let ran = skyfed(
+        home.path(),
+        "run baseline --seed 3 --set rounds=12 --set evaluation.every=5 --json",
+    );
+    let (summary, folder) = (ran.json(), home.path().join("runs/baseline-1"));
+    assert!(ran.stderr.contains("scheduler    full") && ran.stderr.contains("round 12/12"));
+
+    let run = Run::read(&folder).unwrap();
+    let evaluated = run.rounds.iter().filter(|row| row.accuracy.is_some()).map(|row| row.round);
+    assert_eq!(evaluated.collect::<Vec<_>>(), [5, 10, 12]);
+    assert_eq!(summary, serde_json::json!(run.summary));
+    assert_eq!(summary["accuracy"], run.rounds[11].accuracy.unwrap());
+    assert_eq!(summary["uploads"], run.uploads.len());
+    assert_eq!(
+        summary["resource_cost"],
+        run.rounds.iter().map(|r| r.resource_cost).sum::<f64>() / 12.0
+    );
+
+    let report = fs::read(folder.join("report.html")).unwrap();
+    fs::remove_file(folder.join("report.html")).unwrap();
+    assert_eq!(skyfed(home.path(), "report runs/baseline-1").status, 0);
+    assert_eq!(fs::read(folder.join("report.html")).unwrap(), report);
+
+    let again = skyfed(home.path(), "run runs/baseline-1/scenario.toml --out again");
+    assert!(again.stdout.contains("after 12 rounds"), "{}", again.stdout);
+    assert!(results(&folder) == results(&home.path().join("again")));
+
+    skyfed(home.path(), "run --out again").assert_refused("again");
+    assert!(results(&folder) == results(&home.path().join("again")));
+}
+
+#[test]
+fn what_init_prints_runs() {
+    let home = tempdir().unwrap();
+    fs::write(
+        home.path().join("mine.toml"),
+        skyfed(home.path(), "init plain --set rounds=2").stdout,
+    )
+    .unwrap();
+    let summary = skyfed(home.path(), "run mine.toml --json").json();
+    assert_eq!((&summary["rounds"], &summary["lost_uploads"]), (&2.into(), &0.into()));
+}
+
+#[test]
+fn bad_input_exits_with_2_and_leaves_nothing() {
+    let home = tempdir().unwrap();
+    let cases = [
+        ("run --set uav.altitude=5", "did you mean altitude_m?"),
+        ("run --set uav.altitude_m=-5", "give a number from 1 to 20000"),
+        ("run absent.toml", "absent.toml: there is no such file"),
+        ("run --set scheduler.deadline_s=0.01", "no upload could ever succeed"),
+        ("run --threads 0", "--threads"),
+        ("report absent", "absent"),
+    ];
+    for (words, cause) in cases {
+        skyfed(home.path(), words).assert_refused(cause);
+    }
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+}
