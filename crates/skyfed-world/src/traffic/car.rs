@@ -48,7 +48,7 @@ pub(super) fn starting_speed_mps(gap_m: f64) -> f64 {
 
 /// Where a car's front bumper is dropped.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Drop {
+pub(super) struct Spot {
     pub car: usize,
     pub along_m: f64,
 }
@@ -58,15 +58,15 @@ pub(super) fn scatter(
     cars: impl Iterator<Item = usize>,
     lane_m: f64,
     stream: &mut Stream,
-) -> Vec<Drop> {
-    let mut drops: Vec<Drop> = cars.map(|car| Drop { car, along_m: stream.random() }).collect();
-    drops.sort_by(|a, b| b.along_m.total_cmp(&a.along_m));
+) -> Vec<Spot> {
+    let mut spots: Vec<Spot> = cars.map(|car| Spot { car, along_m: stream.random() }).collect();
+    spots.sort_by(|a, b| b.along_m.total_cmp(&a.along_m));
     let taken_m = LENGTH_M + STANDING_GAP_M;
-    let slack_m = lane_m - taken_m * drops.len() as f64;
-    for (behind, drop) in drops.iter_mut().rev().enumerate() {
-        drop.along_m = drop.along_m * slack_m + taken_m * behind as f64 + LENGTH_M;
+    let slack_m = lane_m - taken_m * spots.len() as f64;
+    for (behind, spot) in spots.iter_mut().rev().enumerate() {
+        spot.along_m = spot.along_m * slack_m + taken_m * behind as f64 + LENGTH_M;
     }
-    drops
+    spots
 }
 
 #[cfg(test)]

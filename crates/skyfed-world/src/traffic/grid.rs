@@ -99,9 +99,9 @@ impl Grid {
         dealt.sort_unstable();
         for on_lane in dealt.chunk_by(|a, b| a.0 == b.0) {
             let lane = streets.lane(on_lane[0].0);
-            for drop in car::scatter(on_lane.iter().map(|&(_, car)| car), lane.length_m(), stream) {
-                cars[drop.car].driven_m = drop.along_m;
-                grid.routes[drop.car].here = grid.book(drop.car, lane, 0.0);
+            for spot in car::scatter(on_lane.iter().map(|&(_, car)| car), lane.length_m(), stream) {
+                cars[spot.car].driven_m = spot.along_m;
+                grid.routes[spot.car].here = grid.book(spot.car, lane, 0.0);
             }
         }
         grid

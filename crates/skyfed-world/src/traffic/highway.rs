@@ -46,13 +46,13 @@ impl Highway {
     pub fn new(length_m: f64, cars: &mut [Car], stream: &mut Stream) -> Self {
         let mut leaders = vec![Leader::default(); cars.len()];
         for lane in 0..LANES_Y_M.len() {
-            let drops = car::scatter((lane..cars.len()).step_by(LANES_Y_M.len()), length_m, stream);
-            let Some(last) = drops.last() else { continue };
+            let spots = car::scatter((lane..cars.len()).step_by(LANES_Y_M.len()), length_m, stream);
+            let Some(last) = spots.last() else { continue };
             let mut leader = Leader { car: last.car, lead_m: length_m };
-            for drop in &drops {
-                cars[drop.car].driven_m = drop.along_m;
-                leaders[drop.car] = leader;
-                leader = Leader { car: drop.car, lead_m: 0.0 };
+            for spot in &spots {
+                cars[spot.car].driven_m = spot.along_m;
+                leaders[spot.car] = leader;
+                leader = Leader { car: spot.car, lead_m: 0.0 };
             }
         }
         Self { length_m, leaders }

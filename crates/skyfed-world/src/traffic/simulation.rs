@@ -15,8 +15,11 @@ const SPEED_SPREAD: f64 = 0.15;
 /// How long a driver keeps one desired speed. Nobody overtakes, so with lifelong speeds each lane
 /// would slowly collapse into one platoon behind its slowest driver.
 const TICKS_PER_DESIRE: usize = 120;
-/// Driven before anyone looks, so that the gaps and speeds of the drop have settled.
-const WARM_UP_TICKS: usize = 120;
+/// Driven before anyone looks, so that the gaps and speeds of the drop have settled. Queues take
+/// longest to form, so the time grows with the density, up to that of crowded roads.
+const SHORTEST_WARM_UP_S: f64 = 60.0;
+const LONGEST_WARM_UP_S: f64 = 1200.0;
+const CROWDED_PER_M: f64 = 0.05;
 
 /// Everything that decides the traffic.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -24,6 +27,7 @@ pub(super) struct Plan {
     layout: Layout,
     vehicles: usize,
     speed_mps: f64,
+    warm_up_s: f64,
     seed: Seed,
 }
 
@@ -46,7 +50,9 @@ impl Plan {
                 Layout::Highway { length_m: Highway::length_for(vehicles, density_per_m)? }
             }
         };
-        Ok(Self { layout, vehicles, speed_mps: settings.speed_kmh / 3.6, seed })
+        let warm_up_s = (LONGEST_WARM_UP_S * (density_per_m / CROWDED_PER_M).powi(2))
+            .clamp(SHORTEST_WARM_UP_S, LONGEST_WARM_UP_S);
+        Ok(Self { layout, vehicles, speed_mps: settings.speed_kmh / 3.6, warm_up_s, seed })
     }
 
     fn draw_desired_mps(&self, stream: &mut Stream) -> f64 {
@@ -121,7 +127,7 @@ impl Simulation {
         }
         let mut simulation =
             Self { plan, network, cars, stream, next_to_redraw: 0, next_speeds_mps: Vec::new() };
-        for _ in 0..WARM_UP_TICKS {
+        for _ in 0..(plan.warm_up_s / TICK_S) as usize {
             simulation.tick();
         }
         simulation
