@@ -20,6 +20,8 @@
 //! ```
 
 mod buffer;
+#[cfg(test)]
+mod gradient_tests;
 mod kernels;
 mod layer;
 pub mod loss;

@@ -105,3 +105,60 @@ fn odds(mut logits: Lanes, greatest: Lanes) -> Lanes {
     }
     logits
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+    use rand::RngExt;
+    use skyfed_core::Seed;
+
+    use super::*;
+    use crate::kernels::on_every_instruction_set;
+
+    #[test]
+    fn loss_accuracy_and_gradient_follow_the_definition() {
+        let mut rng = Seed::new(0).stream();
+        on_every_instruction_set(|| {
+            for (batch, spread) in [(1, 1.0), (7, 3.0), (16, 10.0), (37, 100.0)] {
+                let logits: Vec<f32> =
+                    (0..5 * batch).map(|_| rng.random_range(-spread..spread)).collect();
+                let labels: Vec<u16> = (0..batch).map(|_| rng.random_range(0..5)).collect();
+                let mut gradient = vec![f32::NAN; logits.len()];
+                let mean = cross_entropy_gradient(&logits, &labels, &mut gradient);
+                let mut expected = Score::default();
+                for (sample, label) in labels.iter().map(|&label| usize::from(label)).enumerate() {
+                    let odds = [0, 1, 2, 3, 4]
+                        .map(|class| f64::from(logits[class * batch + sample]).exp());
+                    let chances = odds.map(|own| own / odds.iter().sum::<f64>());
+                    expected.loss_sum -= chances[label].ln();
+                    expected.correct += usize::from(odds.iter().all(|&other| other <= odds[label]));
+                    for (class, chance) in chances.into_iter().enumerate() {
+                        let slope = gradient[class * batch + sample];
+                        let error = chance - f64::from(class == label);
+                        assert_abs_diff_eq!(f64::from(slope), error / batch as f64, epsilon = 2e-7);
+                        assert!(!slope.is_subnormal());
+                    }
+                }
+                let score = cross_entropy(&logits, &labels);
+                assert_eq!(score.correct, expected.correct);
+                assert_abs_diff_eq!(score.loss_sum / expected.loss_sum, 1.0, epsilon = 1e-6);
+                assert_abs_diff_eq!(f64::from(mean), score.loss_sum / batch as f64, epsilon = 1e-5);
+            }
+        });
+    }
+
+    #[test]
+    fn a_sample_with_a_nan_logit_is_wrong_and_spoils_no_other() {
+        for (place, label) in [(0, 0), (0, 1), (2, 0), (2, 1)] {
+            let mut logits = [1.0, 0.0, 0.0, 1.0];
+            logits[place] = f32::NAN;
+            let score = cross_entropy(&logits, &[label, 1]);
+            assert!(score.correct == 1 && score.loss_sum.is_nan());
+        }
+    }
+
+    #[test]
+    fn a_tie_goes_to_the_first_class() {
+        assert_eq!(cross_entropy(&[0.0; 9], &[0, 0, 2]).correct, 2);
+    }
+}

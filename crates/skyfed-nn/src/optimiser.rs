@@ -125,3 +125,47 @@ impl Optimiser for Adam {
 fn flush(state: f32) -> f32 {
     if state.abs() < 1e-30 { 0.0 } else { state }
 }
+
+#[cfg(test)]
+mod tests {
+    use skyfed_core::state;
+
+    use super::*;
+    use crate::kernels::on_every_instruction_set;
+
+    fn descend(optimiser: &mut impl Optimiser) -> Vec<f32> {
+        let mut parameters: Vec<f32> = (0..99).map(|i| (i as f32).sin()).collect();
+        for _ in 0..3 {
+            let gradient = parameters.clone();
+            optimiser.step(&mut parameters, &gradient);
+        }
+        parameters
+    }
+
+    #[test]
+    fn saved_state_goes_on_with_the_same_bits_on_every_instruction_set() {
+        let mut adam = Adam::new(99, AdamSettings::default());
+        let mut sgd = Sgd::new(99, SgdSettings { lr: 0.1, momentum: 0.9 });
+        let first = [descend(&mut adam), descend(&mut sgd)];
+        let saved = state::encode(&(&adam, &sgd));
+        let second = [descend(&mut adam), descend(&mut sgd)];
+        assert!(first[0] != second[0] && first[1] != second[1]);
+        on_every_instruction_set(|| {
+            let (mut adam, mut sgd): (Adam, Sgd) = state::decode(&saved).unwrap();
+            assert_eq!([descend(&mut adam), descend(&mut sgd)], second);
+        });
+    }
+
+    #[test]
+    fn idle_state_reaches_zero_without_passing_through_denormals() {
+        let mut adam = Adam::new(1, AdamSettings { beta2: 0.9, ..AdamSettings::default() });
+        let mut sgd = Sgd::new(1, SgdSettings { lr: 0.1, momentum: 0.9 });
+        for step in 0..2000 {
+            adam.step(&mut [0.0], &[f32::from(step == 0)]);
+            sgd.step(&mut [0.0], &[f32::from(step == 0)]);
+            let state = [adam.mean[0], adam.mean_square[0], sgd.velocity[0]];
+            assert!(!state.iter().any(|value| value.is_subnormal()));
+            assert!(step < 1000 || state == [0.0; 3]);
+        }
+    }
+}

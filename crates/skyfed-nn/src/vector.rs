@@ -72,3 +72,50 @@ pub(crate) fn combine(y: &mut [f32], x: &[f32], rule: impl Fn(f32, f32) -> f32) 
         }
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::on_every_instruction_set;
+
+    #[test]
+    fn closed_forms_hold_at_every_length() {
+        on_every_instruction_set(|| {
+            for n in 0..200 {
+                let multiples = |of: f32| (1..=n).map(|i| of * i as f32).collect::<Vec<_>>();
+                let (x, mut y) = (multiples(1.0), multiples(2.0));
+                let sum_of_squares = f64::from(n * (n + 1) * (2 * n + 1) / 6);
+                assert_eq!((dot(&x, &y), norm(&x)), (2.0 * sum_of_squares, sum_of_squares.sqrt()));
+                add_scaled(&mut y, 3.0, &x);
+                assert_eq!(y, multiples(5.0));
+                lerp(&mut y, 0.25, &x);
+                assert_eq!(y, multiples(4.0));
+                subtract(&mut y, &x);
+                scale(&mut y, -2.0);
+                assert_eq!(y, multiples(-6.0));
+            }
+        });
+    }
+
+    #[test]
+    fn a_dot_product_has_the_same_bits_everywhere_and_does_not_overflow() {
+        let x: Vec<f32> = (0..1001).map(|i| (i as f32).sin() * 1e38).collect();
+        let expected = dot(&x, &x);
+        assert!(expected.is_finite());
+        on_every_instruction_set(|| assert_eq!(dot(&x, &x), expected));
+    }
+
+    #[test]
+    fn one_bad_value_is_found_anywhere() {
+        on_every_instruction_set(|| {
+            assert!(all_finite(&[]) && all_finite(&[f32::MIN; 150]));
+            for bad in [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
+                for place in 0..150 {
+                    let mut x = [-1.0; 150];
+                    x[place] = bad;
+                    assert!(!all_finite(&x));
+                }
+            }
+        });
+    }
+}

@@ -83,3 +83,38 @@ impl Workspace {
         self.batch = batch;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+    use rand::RngExt;
+    use skyfed_core::{Seed, Shape};
+
+    use super::*;
+    use crate::kernels::on_every_instruction_set;
+
+    #[test]
+    fn images_are_scaled_and_transposed_at_every_batch() {
+        let mut rng = Seed::new(0).stream();
+        on_every_instruction_set(|| {
+            for (size, white) in [(1, 1), (7, 255), (64, 16), (135, 255)] {
+                let network = Network::new(Shape::flat(size), &[]).unwrap();
+                let mut workspace = Workspace::new(&network, 50);
+                for batch in (1..=50).rev() {
+                    let pixels: Vec<u8> =
+                        (0..size * batch).map(|_| rng.random_range(0..=white)).collect();
+                    workspace.load_images(pixels.chunks(size), white);
+                    let inputs = network.forward(&[], &mut workspace);
+                    for (index, &pixel) in pixels.iter().enumerate() {
+                        let expected = 2.0 * f32::from(pixel) / f32::from(white) - 1.0;
+                        assert_abs_diff_eq!(
+                            inputs[index % size * batch + index / size],
+                            expected,
+                            epsilon = 3e-7
+                        );
+                    }
+                }
+            }
+        });
+    }
+}

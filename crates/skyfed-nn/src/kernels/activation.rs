@@ -63,3 +63,40 @@ pub fn split_exp(x: f32) -> (f32, f32) {
     }
     (power, series * rest)
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+    use crate::kernels::on_every_instruction_set;
+
+    #[test]
+    fn tanh_is_within_a_few_roundings_and_never_passes_one() {
+        let small = (1..100).map(|power| 0.5f32.powi(power));
+        let sweep = (-12_000..12_000).map(|step| step as f32 / 1000.0);
+        let inputs: Vec<f32> = sweep.chain(small).chain([f32::MIN, f32::INFINITY]).collect();
+        on_every_instruction_set(|| {
+            let mut outputs = inputs.clone();
+            Activation::Tanh.apply(&mut outputs);
+            for (&x, y) in inputs.iter().zip(outputs) {
+                assert_relative_eq!(
+                    f64::from(y),
+                    f64::from(x).tanh(),
+                    epsilon = 0.0,
+                    max_relative = 4e-7
+                );
+                assert!(y.abs() <= 1.0);
+            }
+        });
+    }
+
+    #[test]
+    fn nan_passes_through() {
+        for activation in [Activation::Relu, Activation::Tanh] {
+            let mut values = [f32::NAN; 70];
+            activation.apply(&mut values);
+            assert!(values.iter().all(|value| value.is_nan()));
+        }
+    }
+}

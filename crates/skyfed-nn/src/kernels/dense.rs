@@ -4,15 +4,14 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::simd::{add_row_sums, fill_rows};
-use super::tiles::{self, Runs, Source};
-use super::{Kernel, Pass, Trainable, Write};
+use super::{Kernel, MAX_LANES, Pass, Trainable, Write};
 
 /// Columns of a product that go to faer at a time. Left to itself it takes 96, whose operands fall
 /// out of the L1 cache, and can end on a sliver too narrow to keep the multipliers busy.
 const PANEL: usize = 64;
 
-/// The numbers of the samples in the largest batch that counts as a few.
-const FEW_SAMPLES: [usize; 12] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11];
+/// The most terms of a long sum that go to faer at a time, so that a panel stays in the L1 cache.
+const DEPTH: usize = 128;
 
 #[derive(Clone, Debug)]
 pub struct Dense {
@@ -26,69 +25,73 @@ fn matrix(values: &[f32], rows: usize, columns: usize) -> MatRef<'_, f32> {
 
 /// Writes `left * right` to a row-major target, whose columns are the lanes of faer's vectors.
 fn product(target: &mut [f32], write: Write, left: MatRef<'_, f32>, right: MatRef<'_, f32>) {
-    let (rows, columns) = (left.nrows(), right.ncols());
-    let mut target = MatMut::from_row_major_slice_mut(target, rows, columns);
+    let (rows, depth, columns) = (left.nrows(), left.ncols(), right.ncols());
+    let mut target = MatMut::from_row_major_slice_mut(&mut target[..rows * columns], rows, columns);
     let (accumulate, factor) = match write {
         Write::Replace => (Accum::Replace, 1.0),
         Write::AddScaled(factor) => (Accum::Add, factor),
     };
+    if rows.min(depth).min(columns) == 1 {
+        return matmul(target, accumulate, left, right, factor, Par::Seq);
+    }
+    let terms = if depth > 2 * DEPTH { depth.div_ceil(depth.div_ceil(DEPTH)) } else { depth };
     let mut first = 0;
     while first < columns {
-        let panel =
-            if rows == 1 || columns - first <= PANEL * 3 / 2 { columns - first } else { PANEL };
-        let (target, right) =
-            (target.as_mut().subcols_mut(first, panel), right.subcols(first, panel));
-        matmul(target, accumulate, left, right, factor, Par::Seq);
+        let panel = if columns - first <= PANEL * 3 / 2 { columns - first } else { PANEL };
+        for term in (0..depth).step_by(terms) {
+            let terms = terms.min(depth - term);
+            matmul(
+                target.as_mut().subcols_mut(first, panel),
+                if term == 0 { accumulate } else { Accum::Add },
+                left.subcols(term, terms),
+                right.submatrix(term, first, terms, panel),
+                factor,
+                Par::Seq,
+            );
+        }
         first += panel;
     }
 }
 
-fn transpose(from: &[f32], rows: usize, columns: usize, to: &mut [f32]) {
-    for (column, to) in to.chunks_exact_mut(rows).take(columns).enumerate() {
-        for (to, row) in to.iter_mut().zip(from.chunks_exact(columns)) {
-            *to = row[column];
+/// Writes `weights * values` for a batch of `values`, plus a bias for each row if there are any.
+fn apply(
+    pass: Pass<'_>,
+    weights: MatRef<'_, f32>,
+    biases: Option<&[f32]>,
+    values: &[f32],
+    target: &mut [f32],
+) {
+    let (rows, batch) = (weights.nrows(), pass.batch);
+    let values = matrix(values, weights.ncols(), batch);
+    // A few samples would leave lanes empty, so a tall product is done on its side.
+    if (2..MAX_LANES).contains(&batch) && rows >= PANEL {
+        product(pass.scratch, Write::Replace, values.transpose(), weights.transpose());
+        for (row, target) in target.chunks_exact_mut(batch).enumerate() {
+            let bias = biases.map_or(0.0, |biases| biases[row]);
+            for (sample, value) in target.iter_mut().enumerate() {
+                *value = pass.scratch[sample * rows + row] + bias;
+            }
         }
-    }
-}
-
-impl Dense {
-    /// A few samples leave the lanes of a product half empty, so a wide layer then fills them with
-    /// inputs instead. One sample is faer's matrix-vector product.
-    fn lanes_are_inputs(&self, batch: usize) -> bool {
-        (2..=FEW_SAMPLES.len()).contains(&batch) && self.inputs >= 128
+    } else if let Some(biases) = biases {
+        fill_rows(target, batch, biases);
+        product(target, Write::AddScaled(1.0), weights, values);
+    } else {
+        product(target, Write::Replace, weights, values);
     }
 }
 
 impl Kernel for Dense {
     fn scratch_size(&self) -> usize {
-        self.inputs
+        self.inputs.max(self.outputs)
     }
 
     fn forward(&self, pass: Pass<'_>, parameters: &[f32], input: &[f32], output: &mut [f32]) {
-        let (&Self { inputs, outputs }, batch) = (self, pass.batch);
-        let (weights, biases) = parameters.split_at(inputs * outputs);
-        fill_rows(output, batch, biases);
-        if self.lanes_are_inputs(batch) {
-            transpose(input, inputs, batch, pass.scratch);
-            let run = Runs { count: 1, len: inputs, source_step: inputs, target_step: inputs };
-            let samples =
-                Source { values: pass.scratch, taps: &FEW_SAMPLES[..batch], tap_unit: inputs };
-            tiles::correlate(run, samples, weights, 1.0, output);
-        } else {
-            let weights = matrix(weights, outputs, inputs);
-            product(output, Write::AddScaled(1.0), weights, matrix(input, inputs, batch));
-        }
+        let (weights, biases) = parameters.split_at(self.inputs * self.outputs);
+        apply(pass, matrix(weights, self.outputs, self.inputs), Some(biases), input, output);
     }
 
     fn backward(&self, pass: Pass<'_>, parameters: &[f32], dy: &[f32], dx: &mut [f32]) {
-        let (&Self { inputs, outputs }, batch) = (self, pass.batch);
-        let (weights, dy) = (matrix(parameters, outputs, inputs), matrix(dy, outputs, batch));
-        if self.lanes_are_inputs(batch) {
-            product(&mut pass.scratch[..dx.len()], Write::Replace, dy.transpose(), weights);
-            transpose(pass.scratch, batch, inputs, dx);
-        } else {
-            product(dx, Write::Replace, weights.transpose(), dy);
-        }
+        apply(pass, matrix(parameters, self.outputs, self.inputs).transpose(), None, dy, dx);
     }
 }
 

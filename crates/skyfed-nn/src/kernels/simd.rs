@@ -151,6 +151,9 @@ simd_fn! {
         row_len: usize,
         values: &'a [f32],
     ) {
+        if row_len == 1 {
+            return rows.copy_from_slice(values);
+        }
         for (row, &value) in rows.chunks_exact_mut(row_len).zip(values) {
             for start in vector_starts::<S>(row_len) {
                 store::<S>(row, start, simd.splat_f32s(value));
