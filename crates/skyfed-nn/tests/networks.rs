@@ -21,6 +21,7 @@ fn sizes_and_work_match_a_count_from_the_layer_shapes() {
     // The count that McMahan et al. (2017) give for their 2NN.
     assert_eq!((mlp.parameter_count(), mlp.outputs()), (199_210, 10));
     assert_eq!(mlp.training_flops_per_sample(), f64::from(4 * 784 * 200 + 6 * 200 * 210));
+    assert_eq!(lenet().1.len(), 44_426);
     let later = 16 * 8 * 8 * 150 + 256 * 120 + 120 * 84 + 84 * 10;
     assert_eq!(lenet().0.training_flops_per_sample(), f64::from(4 * 6 * 24 * 24 * 25 + 6 * later));
 }

@@ -24,7 +24,7 @@ impl Stager {
 
     /// Writes `[pixel, batch]` inputs, and up to a vector of rubbish after them.
     pub fn unpack(&mut self, batch: usize, white: u8, inputs: &mut [f32]) {
-        let step = 2.0 / f32::from(white);
+        let step = 2.0 / f32::from(white.max(1));
         let spare = &mut self.spare[..];
         let groups = self.images.chunks_exact_mut(spare.len()).take(batch.div_ceil(MAX_LANES));
         vectorised!({

@@ -1,4 +1,4 @@
-//! 2x2 max pooling. The forward pass notes which corner won; a tie goes to the first, as in PyTorch.
+//! 2x2 max pooling. The winning corner is noted; a tie goes to the first, as in PyTorch.
 
 use skyfed_core::Shape;
 
@@ -70,7 +70,8 @@ simd_fn! {
             let (top, bottom) = pair.split_at(width * batch);
             let squares = top.chunks_exact(2 * batch).zip(bottom.chunks_exact(2 * batch));
             for ((top, bottom), (output, winners)) in squares.zip(&mut pooled) {
-                let rivals = [(1.0, &top[batch..]), (2.0, &bottom[..batch]), (3.0, &bottom[batch..])];
+                let rivals =
+                    [(1.0, &top[batch..]), (2.0, &bottom[..batch]), (3.0, &bottom[batch..])];
                 for sample in vector_starts::<S>(batch) {
                     let (mut best, mut winner) = (load::<S>(top, sample), simd.splat_f32s(0.0));
                     for (corner, values) in rivals {
