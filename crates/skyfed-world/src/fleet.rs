@@ -30,7 +30,7 @@ impl Default for FleetSettings {
     fn default() -> Self {
         Self {
             vehicles: 40,
-            cpu_hz: [1e9, 2e9],
+            cpu_hz: [2e9, 3e9],
             tx_power_dbm: [Dbm(20.0), Dbm(23.0)],
             capacitance: 1e-27,
             cycles_per_flop: 1.0,

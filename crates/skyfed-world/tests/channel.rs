@@ -44,7 +44,8 @@ fn rician_outage_matches_marcums_function() {
 
 #[test]
 fn the_field_decorrelates_as_bessels_j0() {
-    let wavelengths_per_s = 60.0 / 3.6 / ChannelSettings::default().wavelength_m();
+    let channel = ChannelSettings { carrier_hz: 5.9e9, ..Default::default() };
+    let wavelengths_per_s = 60.0 / 3.6 / channel.wavelength_m();
     assert_abs_diff_eq!(wavelengths_per_s, 328.0, epsilon = 0.05);
     let product = |(a, b): (fading::Scatter, fading::Scatter)| a[0] * b[0] + a[1] * b[1];
     for (lag_s, rho) in [(0.5e-3, 0.7516), (1e-3, 0.1889), (2e-3, -0.3863)] {

@@ -10,6 +10,8 @@ use skyfed_world::{FleetSettings, Outcome, Played, RoundStart, UavSettings, Worl
 
 fn clear_channel() -> ChannelSettings {
     ChannelSettings {
+        carrier_hz: 5.9e9,
+        antenna_gain_db: Db(0.0),
         noise_figure_db: Db(0.0),
         fading: Fading::None,
         downlink: Downlink::Ideal,

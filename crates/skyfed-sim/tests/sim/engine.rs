@@ -30,7 +30,7 @@ fn with_trace(folder: &tempfile::TempDir, vehicles: &[(&str, f64, &[u32])]) -> S
 #[test]
 fn rounds_add_up_from_their_uploads() {
     let run = run(&format!(
-        "{QUICK} scheduler.method=random scheduler.deadline_s=2 fleet.cpu_hz=[1e9,1e9] \
+        "{QUICK} scheduler.method=random scheduler.deadline_s=2 channel.antenna_gain_db=-6 fleet.cpu_hz=[1e9,1e9] \
          fleet.tx_power_dbm=[20,20] cost.energy_weight=0.3 channel.downlink=ideal"
     ));
     // The digits' MLP takes 2 x 55,210 weights, less biases, forward, and twice that backward,

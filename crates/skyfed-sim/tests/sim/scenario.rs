@@ -64,7 +64,7 @@ fn a_fault_in_a_file_is_named_with_its_line() {
         ("preset = 'cty'", ":1: preset: \"cty\" is unknown (did you mean city?)"),
         ("\n\nmodel.name = lenet", ":3: \"model.name = lenet\" is not valid TOML"),
         (
-            "[scheduler]\ndeadline_s = 0.001",
+            "[scheduler]\ndeadline_s = 0.002",
             ":2: scheduler.deadline_s: no upload could ever succeed",
         ),
     ];

@@ -2,16 +2,19 @@
 
 use std::f64::consts::PI;
 
+use skyfed_core::Db;
+
 use super::{Blockage, ChannelSettings};
 
 /// Closer than this the far-field formula would promise a gain without bound.
 const NEAREST_M: f64 = 1.0;
 
 impl ChannelSettings {
-    /// One over the loss of the VECN paper's Eq. 3 and 4.
+    /// The antennas' gain over the loss of the VECN paper's Eq. 3 and 4.
     pub fn path_gain(&self, distance_m: f64, line_of_sight: bool) -> f64 {
         let excess = if line_of_sight { self.los_loss_db } else { self.nlos_loss_db };
-        (self.wavelength_m() / (4.0 * PI * distance_m.max(NEAREST_M))).powi(2) / excess.ratio()
+        let free_space = (self.wavelength_m() / (4.0 * PI * distance_m.max(NEAREST_M))).powi(2);
+        free_space * Db(self.antenna_gain_db.0 - excess.0).ratio()
     }
 }
 
@@ -33,13 +36,17 @@ impl Blockage {
 #[cfg(test)]
 mod tests {
     use approx::assert_abs_diff_eq;
-    use skyfed_core::Db;
 
     use super::*;
 
     #[test]
     fn snr_falls_with_distance_as_in_free_space() {
-        let channel = ChannelSettings { noise_figure_db: Db(0.0), ..Default::default() };
+        let channel = ChannelSettings {
+            carrier_hz: 5.9e9,
+            antenna_gain_db: Db(0.0),
+            noise_figure_db: Db(0.0),
+            ..Default::default()
+        };
         for (distance_m, snr_db) in [(100.0, 35.14), (500.0, 21.16)] {
             let snr = 0.1 * channel.path_gain(distance_m, true) / (channel.noise_w_per_hz() * 10e6);
             assert_abs_diff_eq!(Db::from_ratio(snr).0, snr_db, epsilon = 0.005);
@@ -58,6 +65,7 @@ mod tests {
         for (blockage, los_db, nlos_db, probability, mean_loss_db) in rows {
             let channel = ChannelSettings {
                 carrier_hz: 2e9,
+                antenna_gain_db: Db(0.0),
                 los_loss_db: Db(los_db),
                 nlos_loss_db: Db(nlos_db),
                 ..Default::default()

@@ -37,6 +37,9 @@ pub struct ChannelSettings {
     /// The carrier frequency.
     #[schemars(range(min = 1e8, max = 1e11))]
     pub carrier_hz: f64,
+    /// The gains of the two antennas together.
+    #[schemars(range(min = -30, max = 40))]
+    pub antenna_gain_db: Db,
     /// The density of thermal noise.
     #[schemars(range(min = -200, max = -100))]
     pub noise_dbm_per_hz: Dbm,
@@ -76,7 +79,8 @@ impl Default for ChannelSettings {
     fn default() -> Self {
         Self {
             bandwidth_hz: 10e6,
-            carrier_hz: 5.9e9,
+            carrier_hz: 2e9,
+            antenna_gain_db: Db(6.0),
             noise_dbm_per_hz: Dbm(-174.0),
             noise_figure_db: Db(9.0),
             fading: Fading::Doppler,
