@@ -8,6 +8,7 @@ mod physics;
 pub mod plugin;
 mod random;
 pub mod state;
+mod tensor;
 mod trace;
 mod units;
 
@@ -15,10 +16,11 @@ pub use dataset::{Dataset, Samples, Shape};
 pub use error::SettingError;
 pub use geometry::{Point, Velocity};
 pub use observation::{
-    Allocation, BandwidthSplit, Candidate, ChannelEstimate, History, Observation, RoundTerms, Uav,
-    UavId, VehicleId,
+    Allocation, BandwidthSplit, Candidate, ChannelEstimate, Effort, History, Observation,
+    RoundTerms, Uav, UavId, VehicleId,
 };
 pub use physics::{CostWeights, Device, Task, gain_for_rate, shannon_rate_bps};
 pub use random::{Seed, Stream};
+pub use tensor::Tensor;
 pub use trace::{Fix, Trace, Track};
 pub use units::{Db, Dbm};

@@ -78,11 +78,29 @@ pub struct ChannelEstimate {
     pub age_s: f64,
 }
 
+/// The time and energy that a vehicle spent in one round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effort {
+    pub compute_s: f64,
+    pub upload_s: f64,
+    pub compute_j: f64,
+    pub upload_j: f64,
+}
+
+impl Effort {
+    pub fn energy_j(&self) -> f64 {
+        self.compute_j + self.upload_j
+    }
+}
+
 /// What the UAV remembers of a vehicle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     pub selected: u32,
     pub delivered: u32,
+    pub spent_j: f64,
+    /// In the last round for which it was selected.
+    pub last: Effort,
     /// How honest its updates have looked, from 0 to 1; `None` until one has been scored.
     pub reputation: Option<f64>,
 }
@@ -103,6 +121,8 @@ pub struct Candidate {
     pub estimate: ChannelEstimate,
     /// How long it would take to receive the model if the estimate held.
     pub download_s: f64,
+    /// The share of its energy budget that is left; 1 if it has no budget.
+    pub battery: f64,
     pub history: History,
 }
 
@@ -133,6 +153,8 @@ pub struct Observation {
     pub time_s: f64,
     pub uav: Uav,
     pub terms: RoundTerms,
+    /// The global model's loss on the UAV's own samples, when last measured.
+    pub loss: f64,
     /// In order of id.
     pub vehicles: Vec<Candidate>,
 }

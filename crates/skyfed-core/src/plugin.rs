@@ -25,6 +25,11 @@ pub trait Selector: Plugin {
 }
 
 pub trait Scheduler: Plugin {
+    /// Refuses, before any work, a scenario that it cannot serve. It sees the first vehicles in range.
+    fn check(&self, _in_range: &Observation) -> Result<(), PluginError> {
+        Ok(())
+    }
+
     /// Returns one allocation for each selected vehicle, in their order.
     fn schedule(&mut self, selected: &Observation) -> Result<Vec<Allocation>, PluginError>;
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::seq::index;
-use skyfed_core::plugin::{Attack, PluginError, Update};
+use skyfed_core::plugin::{Attack, Plugin, PluginError, Update};
 use skyfed_core::{Dataset, Seed, VehicleId};
 
 use crate::model::{Lesson, Model, TrainingSettings};
@@ -13,7 +13,7 @@ pub struct Clients {
     rows: Vec<Vec<u32>>,
     training: TrainingSettings,
     attackers: Vec<bool>,
-    pub attack: Option<Box<dyn Attack>>,
+    attack: Option<Box<dyn Attack>>,
     seed: Seed,
 }
 
@@ -75,5 +75,15 @@ impl Clients {
         updates.append(&mut poisoned);
         updates.sort_by_key(|update| update.vehicle);
         Ok(updates)
+    }
+}
+
+impl Plugin for Clients {
+    fn save(&self) -> Vec<u8> {
+        self.attack.as_ref().map(|attack| attack.save()).unwrap_or_default()
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        self.attack.as_mut().map_or(Ok(()), |attack| attack.restore(saved))
     }
 }

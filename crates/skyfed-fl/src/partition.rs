@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use rand_distr::{Gamma, Open01};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skyfed_core::{Point, Seed, SettingError};
+use skyfed_core::{Point, Samples, Seed, SettingError};
 
 /// About one city block.
 const REGION_M: f64 = 400.0;
@@ -101,8 +101,22 @@ impl Deal {
     }
 }
 
+/// Copies up to `count` training samples for the UAV, evenly from all classes.
+pub fn validation_samples(train: &Samples, count: usize, seed: Seed) -> Samples {
+    let mut rows: Vec<u32> = (0..train.len() as u32).collect();
+    rows.shuffle(&mut seed.purpose("validation").stream());
+    let classes = by_class(&rows, &train.labels);
+    let in_turn = (0..count).flat_map(|at| classes.iter().filter_map(move |rows| rows.get(at)));
+    let mut validation = Samples { shape: train.shape, pixels: Vec::new(), labels: Vec::new() };
+    for &row in in_turn.take(count) {
+        validation.pixels.extend(train.image(row as usize));
+        validation.labels.push(train.labels[row as usize]);
+    }
+    validation
+}
+
 /// The rows of each class that has any, in their given order.
-pub(crate) fn by_class(rows: &[u32], labels: &[u16]) -> Vec<Vec<u32>> {
+fn by_class(rows: &[u32], labels: &[u16]) -> Vec<Vec<u32>> {
     let mut sorted = rows.to_vec();
     sorted.sort_by_key(|&row| labels[row as usize]);
     sorted

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError, Update};
@@ -13,7 +12,6 @@ use skyfed_core::{Samples, Seed, VehicleId, state};
 use skyfed_nn::vector::{add_scaled, dot, norm};
 
 use crate::model::{Lesson, Logits, Model, TrainingSettings};
-use crate::partition::by_class;
 
 /// γ of Eq. 17.
 const DECAY: f64 = 0.9;
@@ -63,26 +61,18 @@ struct Evidence {
 }
 
 pub struct Reputation {
-    validation: Samples,
     training: TrainingSettings,
     records: BTreeMap<VehicleId, Record>,
     seed: Seed,
 }
 
 impl Reputation {
-    /// Copies up to `count` training samples, evenly from all classes.
-    pub fn new(train: &Samples, count: usize, training: &TrainingSettings, seed: Seed) -> Self {
-        let seed = seed.purpose("reputation");
-        let mut rows: Vec<u32> = (0..train.len() as u32).collect();
-        rows.shuffle(&mut seed.stream());
-        let classes = by_class(&rows, &train.labels);
-        let in_turn = (0..count).flat_map(|at| classes.iter().filter_map(move |rows| rows.get(at)));
-        let mut validation = Samples { shape: train.shape, pixels: Vec::new(), labels: Vec::new() };
-        for &row in in_turn.take(count) {
-            validation.pixels.extend(train.image(row as usize));
-            validation.labels.push(train.labels[row as usize]);
+    pub fn new(training: &TrainingSettings, seed: Seed) -> Self {
+        Self {
+            training: training.clone(),
+            records: BTreeMap::new(),
+            seed: seed.purpose("reputation"),
         }
-        Self { validation, training: training.clone(), records: BTreeMap::new(), seed }
     }
 
     pub(crate) fn record_failure(&mut self, vehicle: VehicleId) -> f64 {
@@ -94,13 +84,14 @@ impl Reputation {
         &mut self,
         model: &dyn Model,
         parameters: &[f32],
+        validation: &Samples,
         round: u32,
         updates: &[Update],
     ) -> Result<Vec<Score>, PluginError> {
         if updates.is_empty() {
             return Ok(Vec::new());
         }
-        let evidence = self.examine(model, parameters, round, updates)?;
+        let evidence = self.examine(model, parameters, validation, round, updates)?;
         let score = |(index, own): (usize, &Evidence)| {
             let is_twin = |(other, them): (usize, &Evidence)| {
                 other != index && cosine(&own.effect, &them.effect) > TWIN_COSINE
@@ -123,10 +114,11 @@ impl Reputation {
         &self,
         model: &dyn Model,
         parameters: &[f32],
+        validation: &Samples,
         round: u32,
         updates: &[Update],
     ) -> Result<Vec<Evidence>, PluginError> {
-        let (validation, count) = (&self.validation, self.validation.len());
+        let count = validation.len();
         let steps_of = |update: &Update| self.training.steps(update.weight as usize);
         let steps = updates.iter().map(steps_of).sum::<usize>().div_ceil(updates.len());
         let rows: Vec<u32> = (0..count as u32).collect();

@@ -1,7 +1,7 @@
 //! The UAV's side of federated learning. It knows neither who attacks nor the test set.
 
-use skyfed_core::plugin::{Aggregated, Aggregator, PluginError, Update};
-use skyfed_core::{History, VehicleId};
+use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
+use skyfed_core::{History, Samples, VehicleId, state};
 use skyfed_nn::vector;
 
 use crate::Reputation;
@@ -28,6 +28,8 @@ pub struct Review {
 
 pub struct Server {
     pub parameters: Vec<f32>,
+    /// Clean samples from the training set.
+    pub validation: Samples,
     pub aggregator: Box<dyn Aggregator>,
     /// Kept if the screen or the selector needs it.
     pub reputation: Option<Reputation>,
@@ -51,7 +53,7 @@ impl Server {
         }
 
         let scores = match &mut self.reputation {
-            Some(book) => book.score(model, &self.parameters, round, &updates)?,
+            Some(book) => book.score(model, &self.parameters, &self.validation, round, &updates)?,
             None => Vec::new(),
         };
         let mut passed = Vec::new();
@@ -73,5 +75,19 @@ impl Server {
         review.skipped = aggregated == Aggregated::TooFewUpdates;
         review.verdicts.iter_mut().for_each(|verdict| verdict.accepted &= !review.skipped);
         Ok(review)
+    }
+}
+
+impl Plugin for Server {
+    fn save(&self) -> Vec<u8> {
+        let reputation = self.reputation.as_ref().map(Plugin::save).unwrap_or_default();
+        state::encode(&(&self.parameters, self.aggregator.save(), reputation))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let (parameters, aggregator, reputation): (_, Vec<u8>, Vec<u8>) = state::decode(saved)?;
+        self.parameters = parameters;
+        self.aggregator.restore(&aggregator)?;
+        self.reputation.as_mut().map_or(Ok(()), |book| book.restore(&reputation))
     }
 }

@@ -3,10 +3,9 @@
 use std::fs;
 
 use rand::RngExt;
-use skyfed_core::{Point, Seed};
+use skyfed_core::{Point, Seed, Tensor};
 use skyfed_io::run_folder::{
-    FORMAT_VERSION, Map, NamedTensor, RoundRow, Run, RunWriter, Summary, UploadRow, claim_folder,
-    read_model,
+    FORMAT_VERSION, Map, RoundRow, Run, RunWriter, Summary, UploadRow, claim_folder, read_model,
 };
 use tempfile::TempDir;
 
@@ -79,7 +78,7 @@ fn the_columns_are_there_before_any_row() {
     assert_eq!(
         text(&folder, "rounds.csv"),
         "round,time_s,latency_s,vehicle_energy_j,uav_energy_j,loss,accuracy,selected,delivered,\
-         resource_cost,hindsight_cost,uav,in_range,accepted,non_finite,skipped\n"
+         resource_cost,hindsight_cost,uav,in_range,accepted,non_finite,skipped,validation_loss,validation_accuracy\n"
     );
     assert_eq!(
         text(&folder, "uploads.csv"),
@@ -124,7 +123,7 @@ fn damage_and_newer_formats_are_refused_with_place_and_cause() {
         ("rounds.csv", "\n2,", "\ntwo,", "rounds.csv:3: round: invalid digit"),
         ("rounds.csv", "time_s", "clock", "rounds.csv:2: missing field `time_s`"),
         ("uploads.csv", "\n3,0,", "\n3,", "uploads.csv:4: this row has 17 values for 18 columns"),
-        ("summary.json", "\"rounds\": 0", "\"rounds\": -1", "summary.json:4: invalid value"),
+        ("summary.json", "\"rounds\": 0", "\"rounds\": -1", "summary.json:5: invalid value"),
         ("format.json", &format!(": {FORMAT_VERSION}"), &newer, "use a newer skyfed"),
     ] {
         let (folder, writer) = write(&example(3, &["a"]));
@@ -153,8 +152,8 @@ fn a_folder_holds_one_run_only() {
 #[test]
 fn the_model_is_plain_safetensors_whatever_the_order_of_its_tensors() {
     let model = [
-        NamedTensor { name: "bias".to_owned(), shape: vec![1], values: vec![-2.0] },
-        NamedTensor { name: "weight".to_owned(), shape: vec![1, 2], values: vec![1.0, 0.5] },
+        Tensor { name: "bias".to_owned(), shape: vec![1], values: vec![-2.0] },
+        Tensor { name: "weight".to_owned(), shape: vec![1, 2], values: vec![1.0, 0.5] },
     ];
     let header = r#"{"bias":{"dtype":"F32","shape":[1],"data_offsets":[0,4]},"weight":{"dtype":"F32","shape":[1,2],"data_offsets":[4,12]}}  "#;
     let values = [0, 0, 0, 0xc0, 0, 0, 0x80, 0x3f, 0, 0, 0, 0x3f];

@@ -37,5 +37,6 @@ pub use buffer::Buffer;
 pub use layer::{Layer, ShapeError};
 pub use network::{Gradients, Network};
 pub use optimiser::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings};
-pub use weights::{ImportError, Tensor};
+pub use skyfed_core::Tensor;
+pub use weights::ImportError;
 pub use workspace::Workspace;

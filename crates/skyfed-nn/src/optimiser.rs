@@ -36,6 +36,10 @@ impl Sgd {
         let len = if settings.momentum == 0.0 { 0 } else { parameter_count };
         Self { settings, velocity: vec![0.0; len] }
     }
+
+    pub fn set_lr(&mut self, lr: f32) {
+        self.settings.lr = lr;
+    }
 }
 
 impl Optimiser for Sgd {
@@ -91,6 +95,10 @@ impl Adam {
     pub fn new(parameter_count: usize, settings: AdamSettings) -> Self {
         let zeros = || vec![0.0; parameter_count];
         Self { settings, steps: 0, mean: zeros(), mean_square: zeros() }
+    }
+
+    pub fn set_lr(&mut self, lr: f32) {
+        self.settings.lr = lr;
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Slices that are used together must be of one length.
 
-use crate::kernels::vectorised;
+use crate::kernels::activation::Activation;
+use crate::kernels::{MAX_LANES, vectorised};
 
 /// Independent running sums: enough to hide the latency of an addition in the widest registers.
 const SUMS: usize = 32;
@@ -50,6 +51,24 @@ pub fn subtract(y: &mut [f32], x: &[f32]) {
 /// `y += share * (x - y)`: Polyak averaging of a target network `y` towards `x`.
 pub fn lerp(y: &mut [f32], share: f32, x: &[f32]) {
     combine(y, x, move |y, x| y + share * (x - y));
+}
+
+pub fn tanh(y: &mut [f32]) {
+    Activation::Tanh.apply(y);
+}
+
+/// Turns `[row, column]` values into `[column, row]`.
+pub fn transpose(y: &mut [f32], x: &[f32], columns: usize) {
+    assert_eq!(y.len(), x.len());
+    let rows = x.len() / columns;
+    // A band of rows at a time, so that each cache line of `y` is written at once.
+    for (band, x) in x.chunks(MAX_LANES * columns).enumerate() {
+        for (column, y) in y.chunks_exact_mut(rows).enumerate() {
+            for (y, row) in y[band * MAX_LANES..].iter_mut().zip(x.chunks_exact(columns)) {
+                *y = row[column];
+            }
+        }
+    }
 }
 
 pub fn all_finite(x: &[f32]) -> bool {
@@ -103,6 +122,18 @@ mod tests {
         let expected = dot(&x, &x);
         assert!(expected.is_finite());
         on_every_instruction_set(|| assert_eq!(dot(&x, &x), expected));
+    }
+
+    #[test]
+    fn transposing_swaps_the_indices_at_every_size() {
+        on_every_instruction_set(|| {
+            for (rows, columns) in (0..40).flat_map(|rows| (1..40).map(move |c| (rows, c))) {
+                let x: Vec<f32> = (0..rows * columns).map(|index| index as f32).collect();
+                let mut y = vec![f32::NAN; x.len()];
+                transpose(&mut y, &x, columns);
+                assert!((0..x.len()).all(|i| y[i % columns * rows + i / columns] == x[i]));
+            }
+        });
     }
 
     #[test]

@@ -3,18 +3,11 @@
 use std::ops::Range;
 
 use rand::{Rng, RngExt};
+use skyfed_core::Tensor;
 
 use crate::Network;
 use crate::kernels::Trainable;
 use crate::stage::Stage;
-
-/// One entry of a `state_dict`. The values are row-major.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tensor {
-    pub name: String,
-    pub shape: Vec<usize>,
-    pub values: Vec<f32>,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ImportError {

@@ -15,7 +15,7 @@ pub enum Error {
     #[error(transparent)]
     State(#[from] StateError),
     #[error("{0}")]
-    Plugin(#[from] PluginError),
+    Plugin(PluginError),
     /// A plug-in gave the engine an answer that the rules do not allow.
     #[error("round {round}: {cause}")]
     Answer { round: u32, cause: String },
@@ -31,5 +31,15 @@ impl Error {
 impl From<SettingError> for Error {
     fn from(error: SettingError) -> Self {
         Self::Setting { place: None, error }
+    }
+}
+
+/// A plug-in that fails with one of skyfed's own errors keeps that error's kind.
+impl From<PluginError> for Error {
+    fn from(error: PluginError) -> Self {
+        (error.downcast::<Self>().map(|own| *own))
+            .or_else(|error| error.downcast::<SettingError>().map(|setting| Self::from(*setting)))
+            .or_else(|error| error.downcast::<InputError>().map(|input| Self::from(*input)))
+            .unwrap_or_else(Self::Plugin)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod engine;
 mod error;
+mod learning;
 mod problem_file;
 mod recording;
 mod registry;
@@ -10,8 +11,9 @@ mod setup;
 mod simulation;
 
 pub use error::Error;
+pub use learning::Curves;
 pub use problem_file::solve_file;
 pub use recording::record;
 pub use registry::{Catalogue, Registry};
 pub use setup::Inputs;
-pub use simulation::{Progress, Simulation};
+pub use simulation::{Finished, Progress, Simulation};

@@ -27,6 +27,7 @@ impl Simulation {
             ("blockage", word("channel", "blockage").into()),
             ("data", format!("{}, {}", word("data", "set"), word("data", "partition"))),
             ("model", word("model", "name").into()),
+            ("training", scenario.training_mode().into()),
             ("selection", word("selection", "method").into()),
             ("scheduler", word("scheduler", "method").into()),
             ("screen", word("aggregation", "screen").into()),
@@ -51,6 +52,7 @@ pub fn record(
     let mut summary = Summary {
         format_version: FORMAT_VERSION,
         skyfed_version: env!("CARGO_PKG_VERSION").into(),
+        training_mode: simulation.scenario().training_mode().into(),
         mechanisms: simulation.mechanisms(),
         ..Summary::default()
     };
@@ -86,11 +88,11 @@ pub fn record(
     summary.stop_reason = stop_reason.name().into();
     summary.wall_s_per_round = median(&mut round_walls_s);
     summary.wall_s = started.elapsed().as_secs_f64();
-    writer.finish(&summary, Some(&simulation.weights()))?;
+    writer.finish(&summary, simulation.weights().as_deref())?;
     Ok(summary)
 }
 
-fn median(values: &mut [f64]) -> Option<f64> {
+pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let below = values.get(values.len().checked_sub(1)? / 2)?;
     Some(below.midpoint(values[values.len() / 2]))

@@ -22,6 +22,12 @@ pub struct Catalogue<Made> {
     entries: Vec<(String, Arc<Factory<Made>>)>,
 }
 
+impl<Made> Clone for Catalogue<Made> {
+    fn clone(&self) -> Self {
+        Self { key: self.key, entries: self.entries.clone() }
+    }
+}
+
 impl<Made> Catalogue<Made> {
     fn new(key: &'static str) -> Self {
         Self { key, entries: Vec::new() }
@@ -52,14 +58,12 @@ impl<Made> Catalogue<Made> {
             let remedy = format!("give one of {}", self.choices().1.join(", "));
             return Err(SettingError::new(self.key, format!("{name:?} is unknown"), remedy).into());
         };
-        make(scenario, data).map_err(|error| match error.downcast::<SettingError>() {
-            Ok(setting) => Error::from(*setting),
-            Err(other) => Error::Plugin(other),
-        })
+        Ok(make(scenario, data)?)
     }
 }
 
 /// The default registry holds the built-in plug-ins.
+#[derive(Clone)]
 pub struct Registry {
     pub selectors: Catalogue<Box<dyn Selector>>,
     pub schedulers: Catalogue<Box<dyn Scheduler>>,

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use skyfed_control::allocation::Job;
 use skyfed_core::{Dataset, Point, SettingError, Task, Trace, VehicleId};
+use skyfed_fl::model::Model;
 use skyfed_fl::partition::Deal;
 use skyfed_io::data::{IdxSet, digits, load_idx};
 use skyfed_world::World;
 use skyfed_world::traffic::Traffic;
 
 use crate::Error;
-use crate::engine::{Engine, Rules};
+use crate::engine::{Engine, Rules, Workload};
 use crate::scenario::{DataSet, Scenario};
 
 const BITS_PER_PARAMETER: f64 = 32.0;
@@ -79,28 +80,33 @@ pub(crate) fn deal_samples(
     deal.deal(&data.train.labels, &homes)
 }
 
-/// An engine whose vehicles train a model of this size on these rows.
+/// An engine whose vehicles train this model on these rows.
 pub(crate) fn build_engine(
     scenario: &Scenario,
     world: World,
     rows: &[Vec<u32>],
-    parameters: usize,
-    flops_per_sample: f64,
+    model: &dyn Model,
 ) -> Result<Engine, SettingError> {
-    let model_bits = BITS_PER_PARAMETER * parameters as f64;
+    let Scenario { training, fleet, task, .. } = scenario;
+    let model_bits = BITS_PER_PARAMETER * model.parameter_count() as f64;
     let cycles_per_sample =
-        scenario.training.epochs as f64 * flops_per_sample * scenario.fleet.cycles_per_flop;
-    let task =
+        training.epochs as f64 * model.training_flops_per_sample() * fleet.cycles_per_flop;
+    let own_task =
         |rows: &Vec<u32>| Task { cycles: cycles_per_sample * rows.len() as f64, bits: model_bits };
+    let seed = scenario.root_seed().purpose("tasks");
     let rules = Rules {
         terms: scenario.terms(),
         model_bits,
-        tasks: rows.iter().map(task).collect(),
+        workload: match task.bits {
+            Some(bits) => Workload::Drawn { bits, cycles_per_bit: task.cycles_per_bit, seed },
+            None => Workload::Fixed(rows.iter().map(own_task).collect()),
+        },
+        energy_budget_j: fleet.energy_budget_j,
         rounds: scenario.rounds,
         stop_time_s: scenario.stop.time_s,
     };
     check_link_budget(&world, &rules)?;
-    check_memory(scenario, &rules)?;
+    check_memory(scenario, rows.len(), model_bits)?;
     Ok(Engine::new(world, rules))
 }
 
@@ -148,7 +154,9 @@ fn check_link_budget(world: &World, rules: &Rules) -> Result<(), SettingError> {
     let gain = overhead(true).max(overhead(false));
     let download_s = world.download_s(rules.model_bits, gain);
     let jobs =
-        world.devices.iter().zip(&rules.tasks).map(|(&d, &t)| Job::new(d, t, gain, download_s));
+        world.devices.iter().zip((0..).map(VehicleId)).map(|(&device, id)| {
+            Job::new(device, rules.workload.lightest_task(id), gain, download_s)
+        });
     let soonest_s = |job: &Job| job.soonest_s(terms.bandwidth_hz, terms);
     let best = jobs.min_by(|a, b| soonest_s(a).total_cmp(&soonest_s(b)));
     let Some(job) = best.filter(|job| soonest_s(job) > terms.deadline_s) else { return Ok(()) };
@@ -169,17 +177,15 @@ fn check_link_budget(world: &World, rules: &Rules) -> Result<(), SettingError> {
     Err(SettingError::new("scheduler.deadline_s", cause, remedy))
 }
 
-fn check_memory(scenario: &Scenario, rules: &Rules) -> Result<(), SettingError> {
-    let (key, most) = match scenario.selection.method.as_str() {
-        "all" => ("selection.method", usize::MAX),
-        _ => ("selection.count", scenario.selection.count),
-    };
-    let cohort = most.min(rules.tasks.len());
-    let gib = cohort as f64 * rules.model_bits / 8.0 / f64::from(1 << 30);
+fn check_memory(scenario: &Scenario, vehicles: usize, model_bits: f64) -> Result<(), SettingError> {
+    let cohort = scenario.largest_cohort().min(vehicles);
+    let gib = cohort as f64 * model_bits / 8.0 / f64::from(1 << 30);
     if gib <= MOST_UPDATE_GIB {
         return Ok(());
     }
     let cause =
         format!("{cohort} updates take {gib:.0} GiB, and the limit is {MOST_UPDATE_GIB} GiB");
+    let key =
+        if scenario.selection.method == "all" { "selection.method" } else { "selection.count" };
     Err(SettingError::new(key, cause, "select fewer vehicles in a round"))
 }

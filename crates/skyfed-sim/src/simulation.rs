@@ -1,15 +1,15 @@
-//! A whole run in memory: the engine, with plug-ins and real training to answer it.
+//! A whole run in memory: the engine, with plug-ins and learning to answer it.
 
 use std::collections::BTreeMap;
 
-use skyfed_core::plugin::{Plugin, Scheduler, Selector, Update};
-use skyfed_core::{UavId, state};
-use skyfed_fl::aggregation::Screen;
-use skyfed_fl::model::{Evaluation, Model};
-use skyfed_fl::{Clients, Reputation, Review, Server};
-use skyfed_io::run_folder::{Map, NamedTensor, RoundRow, UploadRow};
+use skyfed_core::plugin::{Scheduler, Selector};
+use skyfed_core::{Allocation, Observation, Tensor, state};
+use skyfed_fl::Review;
+use skyfed_fl::model::{Evaluation, Mode};
+use skyfed_io::run_folder::{Map, RoundRow, UploadRow};
 
 use crate::engine::{Engine, Round, Step, StopReason};
+use crate::learning::{CurveLearning, Curves, Learning, RealLearning};
 use crate::scenario::Scenario;
 use crate::{Error, Inputs, Registry, setup};
 
@@ -19,58 +19,57 @@ pub enum Progress {
     Stopped(StopReason),
 }
 
+/// A round that has been played and aggregated.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub round: Round,
+    pub review: Review,
+    /// The new model on the UAV's own samples, in rounds that are due an evaluation.
+    pub validation: Option<Evaluation>,
+}
+
 pub struct Simulation {
     scenario: Scenario,
     inputs: Inputs,
     engine: Engine,
-    selector: Box<dyn Selector>,
+    pub(crate) selector: Box<dyn Selector>,
     scheduler: Box<dyn Scheduler>,
-    model: Box<dyn Model>,
-    clients: Clients,
-    server: Server,
-    in_flight: BTreeMap<UavId, Vec<Update>>,
+    pub(crate) learning: Box<dyn Learning>,
 }
-
-/// The engine's state, the global model, the updates in flight, and each plug-in's state.
-type Saved = (Vec<u8>, Vec<f32>, BTreeMap<UavId, Vec<Update>>, Vec<Vec<u8>>);
 
 impl Simulation {
     /// Everything that can be wrong with a scenario is found here, before any work.
     pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
-        let (data, seed) = (&inputs.data, scenario.root_seed());
-        let Scenario { selection, aggregation, training, .. } = scenario;
+        let by_curve = scenario.training.mode == Some(Mode::Curve);
+        let curves = by_curve.then(|| Curves::fit(scenario, inputs, registry)).transpose()?;
+        Self::with_curves(scenario, inputs, registry, curves)
+    }
+
+    /// Follows curves that are already fitted, or without them trains for real.
+    pub fn with_curves(
+        scenario: &Scenario,
+        inputs: &Inputs,
+        registry: &Registry,
+        curves: Option<Curves>,
+    ) -> Result<Self, Error> {
+        let data = &inputs.data;
         let world = setup::build_world(scenario, inputs)?;
         let rows = setup::deal_samples(scenario, &world, data)?;
         let model = registry.models.make(&scenario.model.name, scenario, data)?;
-        let parameters = model.initial_parameters(seed);
-        let flops_per_sample = model.training_flops_per_sample();
-        let engine =
-            setup::build_engine(scenario, world, &rows, parameters.len(), flops_per_sample)?;
-
-        let mut clients = Clients::new(data.clone(), rows, training, seed);
-        if let Some(attack) = registry.attacks.make(&scenario.attack.kind, scenario, data)? {
-            clients.recruit(attack, scenario.attack.fraction);
-        }
-        let scored = aggregation.screen == Screen::Reputation || selection.method == "reputation";
-        let server = Server {
-            parameters,
-            aggregator: registry.aggregators.make(&aggregation.method, scenario, data)?,
-            reputation: scored.then(|| {
-                Reputation::new(&data.train, aggregation.validation_samples, training, seed)
-            }),
-            screen: aggregation.screen,
+        let mut engine = setup::build_engine(scenario, world, &rows, model.as_ref())?;
+        let learning: Box<dyn Learning> = match curves {
+            Some(curves) => Box::new(CurveLearning { curves, progress: 0.0 }),
+            None => Box::new(RealLearning::new(scenario, data, registry, model, rows)?),
         };
-        Ok(Self {
-            selector: registry.selectors.make(&selection.method, scenario, data)?,
-            scheduler: registry.schedulers.make(&scenario.scheduler.method, scenario, data)?,
-            scenario: scenario.clone(),
-            inputs: inputs.clone(),
-            engine,
-            model,
-            clients,
-            server,
-            in_flight: BTreeMap::new(),
-        })
+        engine.report_loss(learning.validate()?.loss);
+
+        let scheduler = registry.schedulers.make(&scenario.scheduler.method, scenario, data)?;
+        if let Step::Select(in_range) = engine.advance() {
+            scheduler.check(in_range)?;
+        }
+        let selector = registry.selectors.make(&scenario.selection.method, scenario, data)?;
+        let (scenario, inputs) = (scenario.clone(), inputs.clone());
+        Ok(Self { scenario, inputs, engine, selector, scheduler, learning })
     }
 
     pub fn scenario(&self) -> &Scenario {
@@ -86,70 +85,92 @@ impl Simulation {
         Map { roads: world.traffic.roads(), uavs: world.uavs.clone() }
     }
 
-    /// Answers the engine until a round ends or the run does.
-    pub fn next_round(&mut self) -> Result<Progress, Error> {
-        loop {
-            match self.engine.advance() {
-                Step::Select(in_range) => {
-                    let selected = self.selector.select(in_range)?;
-                    self.engine.select(selected)?;
-                }
-                Step::Schedule(selected) => {
-                    let allocations = self.scheduler.schedule(selected)?;
-                    self.engine.schedule(allocations)?;
-                }
-                Step::Train(round) => {
-                    let (cohort, start) = (round.delivered().collect::<Vec<_>>(), round.start);
-                    let (model, parameters) = (self.model.as_ref(), &self.server.parameters);
-                    let updates = self.clients.train(model, parameters, start.round, &cohort)?;
-                    self.in_flight.insert(start.uav, updates);
-                    self.engine.trained();
-                }
-                Step::Aggregate(&Round { start, .. }) => {
-                    let updates = self.in_flight.remove(&start.uav).unwrap_or_default();
-                    let review =
-                        self.server.aggregate(self.model.as_ref(), start.round, updates)?;
-                    let rated =
-                        review.verdicts.iter().filter_map(|v| Some((v.vehicle, v.reputation?)));
-                    let round = self.engine.aggregated(rated);
-                    let row = self.close(&round, &review)?;
-                    return Ok(Progress::Round(row, self.upload_rows(&round, &review)));
-                }
-                Step::Stopped(reason) => return Ok(Progress::Stopped(reason)),
-            }
+    /// Runs to the next scheduling decision and shows the selected vehicles; `None` at the end.
+    pub fn until_schedule(&mut self) -> Result<Option<&Observation>, Error> {
+        if let Step::Select(in_range) = self.engine.advance() {
+            let selected = self.selector.select(in_range)?;
+            self.engine.select(selected)?;
         }
+        Ok(match self.engine.advance() {
+            Step::Schedule(selected) => Some(selected),
+            _ => None,
+        })
     }
 
-    /// Evaluates if that is due, and stops the run if the model is good enough.
-    fn close(&mut self, round: &Round, review: &Review) -> Result<RoundRow, Error> {
-        let Scenario { rounds, evaluation, stop, .. } = &self.scenario;
-        let number = round.start.round;
+    /// How the round that awaits its schedule would go with these allocations. Nothing changes.
+    pub fn try_out(&mut self, allocations: &[Allocation]) -> Result<Round, Error> {
+        self.engine.try_out(allocations)
+    }
+
+    /// Plays, trains and aggregates the round that awaits its schedule.
+    pub fn finish_round(&mut self, allocations: Vec<Allocation>) -> Result<Finished, Error> {
+        self.engine.schedule(allocations)?;
+        if let Step::Train(round) = self.engine.advance() {
+            self.learning.train(round)?;
+            self.engine.trained();
+        }
+        let Step::Aggregate(round) = self.engine.advance() else {
+            unreachable!("a lone UAV's round ends before anything else is asked")
+        };
+        let review = self.learning.aggregate(round)?;
+        let rated = review.verdicts.iter().filter_map(|v| Some((v.vehicle, v.reputation?)));
+        let round = self.engine.aggregated(rated);
+
+        let (number, Scenario { rounds, evaluation, .. }) = (round.start.round, &self.scenario);
         let due = number.is_multiple_of(evaluation.every) || number == *rounds;
-        let evaluation = due.then(|| self.evaluate()).transpose()?;
-        if evaluation.zip(stop.accuracy).is_some_and(|(now, target)| now.accuracy >= target) {
+        let validation = due.then(|| self.learning.validate()).transpose()?;
+        if let Some(validation) = validation {
+            self.engine.report_loss(validation.loss);
+        }
+        Ok(Finished { round, review, validation })
+    }
+
+    /// The yardstick for the round that has just finished.
+    pub fn hindsight_cost(&mut self, round: &Round) -> f64 {
+        self.engine.hindsight_cost(round)
+    }
+
+    /// Plays a whole round with the scenario's own scheduler, and reports it.
+    pub fn next_round(&mut self) -> Result<Progress, Error> {
+        self.until_schedule()?;
+        let allocations = match self.engine.advance() {
+            Step::Schedule(selected) => self.scheduler.schedule(selected)?,
+            Step::Stopped(reason) => return Ok(Progress::Stopped(reason)),
+            step => unreachable!("{step:?} is asked between rounds"),
+        };
+        let finished = self.finish_round(allocations)?;
+        let test = finished.validation.map(|_| self.evaluate()).transpose()?;
+        if test.zip(self.scenario.stop.accuracy).is_some_and(|(now, aim)| now.accuracy >= aim) {
             self.engine.stop(StopReason::Accuracy);
         }
-        Ok(RoundRow {
-            round: number,
+        Ok(Progress::Round(self.round_row(&finished, test), self.upload_rows(&finished)))
+    }
+
+    fn round_row(&mut self, finished: &Finished, test: Option<Evaluation>) -> RoundRow {
+        let Finished { round, review, validation } = finished;
+        RoundRow {
+            round: round.start.round,
             time_s: round.end_s(),
-            latency_s: round.latency_s,
+            latency_s: round.latency_s(),
             vehicle_energy_j: round.vehicle_energy_j(),
             uav_energy_j: round.uav_energy_j,
-            loss: evaluation.map(|evaluation| evaluation.loss),
-            accuracy: evaluation.map(|evaluation| evaluation.accuracy),
+            loss: test.map(|test| test.loss),
+            accuracy: test.map(|test| test.accuracy),
             selected: round.played.len() as u32,
             delivered: round.delivered().count() as u32,
             resource_cost: round.resource_cost(),
-            hindsight_cost: self.engine.hindsight_cost(round),
+            hindsight_cost: self.hindsight_cost(round),
             uav: round.start.uav.0,
             in_range: round.in_range as u32,
             accepted: review.verdicts.iter().filter(|verdict| verdict.accepted).count() as u32,
             non_finite: review.non_finite,
             skipped: review.skipped,
-        })
+            validation_loss: validation.map(|validation| validation.loss),
+            validation_accuracy: validation.map(|validation| validation.accuracy),
+        }
     }
 
-    fn upload_rows(&self, round: &Round, review: &Review) -> Vec<UploadRow> {
+    fn upload_rows(&self, Finished { round, review, .. }: &Finished) -> Vec<UploadRow> {
         let accepted: BTreeMap<_, _> =
             review.verdicts.iter().map(|v| (v.vehicle, v.accepted)).collect();
         (round.outcomes().zip(&round.allocations))
@@ -161,12 +182,12 @@ impl Simulation {
                 power_share: allocation.power_share,
                 bandwidth_hz: allocation.bandwidth_hz,
                 bits: vehicle.task.bits,
-                compute_s: played.compute_s,
-                upload_s: played.upload_s,
-                energy_j: played.energy_j,
+                compute_s: played.effort.compute_s,
+                upload_s: played.effort.upload_s,
+                energy_j: played.effort.energy_j(),
                 outcome: played.outcome.name().into(),
                 at_risk: allocation.at_risk,
-                attacker: self.clients.is_attacker(vehicle.id),
+                attacker: self.learning.is_attacker(vehicle.id),
                 reputation: self.engine.history(vehicle.id).reputation,
                 accepted: accepted.get(&vehicle.id) == Some(&true),
                 download_s: played.download_s,
@@ -178,46 +199,26 @@ impl Simulation {
 
     /// The global model on the test set.
     pub fn evaluate(&self) -> Result<Evaluation, Error> {
-        let test = &self.inputs.data.test;
-        let count =
-            self.scenario.evaluation.samples.map_or(test.len(), |most| most.min(test.len()));
-        let logits = self.model.logits(&self.server.parameters, test, count)?;
-        Ok(logits.evaluate(&test.labels[..count]))
+        Ok(self.learning.test()?)
     }
 
-    /// The global model under PyTorch's names.
-    pub fn weights(&self) -> Vec<NamedTensor> {
-        let tensors = self.model.export(&self.server.parameters).into_iter();
-        tensors.map(|t| NamedTensor { name: t.name, shape: t.shape, values: t.values }).collect()
-    }
-
-    fn plugins(&mut self) -> Vec<&mut dyn Plugin> {
-        let mut plugins: Vec<&mut dyn Plugin> = vec![
-            self.selector.as_mut(),
-            self.scheduler.as_mut(),
-            self.model.as_mut(),
-            self.server.aggregator.as_mut(),
-        ];
-        plugins.extend(self.server.reputation.as_mut().map(|book| book as &mut dyn Plugin));
-        plugins
-            .extend(self.clients.attack.as_mut().map(|attack| attack.as_mut() as &mut dyn Plugin));
-        plugins
+    /// The global model under PyTorch's names; a learning curve has none.
+    pub fn weights(&self) -> Option<Vec<Tensor>> {
+        self.learning.weights()
     }
 
     /// All that has changed since [`Simulation::new`].
-    pub fn save(&mut self) -> Vec<u8> {
-        let plugins: Vec<Vec<u8>> = self.plugins().iter().map(|plugin| plugin.save()).collect();
-        state::encode(&(self.engine.save(), &self.server.parameters, &self.in_flight, plugins))
+    pub fn save(&self) -> Vec<u8> {
+        let Self { engine, selector, scheduler, learning, .. } = self;
+        state::encode(&[engine.save(), selector.save(), scheduler.save(), learning.save()])
     }
 
     /// Continues a run of the same scenario from where it was saved.
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), Error> {
-        let (engine, parameters, in_flight, plugins): Saved = state::decode(saved)?;
+        let [engine, selector, scheduler, learning]: [Vec<u8>; 4] = state::decode(saved)?;
         self.engine.restore(&engine)?;
-        (self.server.parameters, self.in_flight) = (parameters, in_flight);
-        for (plugin, saved) in self.plugins().into_iter().zip(plugins) {
-            plugin.restore(&saved)?;
-        }
-        Ok(())
+        self.selector.restore(&selector)?;
+        self.scheduler.restore(&scheduler)?;
+        Ok(self.learning.restore(&learning)?)
     }
 }

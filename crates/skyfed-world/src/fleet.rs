@@ -24,6 +24,9 @@ pub struct FleetSettings {
     /// The cycles that one floating-point operation of training takes.
     #[schemars(range(min = 1e-6, max = 1e6))]
     pub cycles_per_flop: f64,
+    /// A vehicle that has spent this much takes no further part; if unset, there is no limit.
+    #[schemars(range(min = 1e-6, max = 1e12))]
+    pub energy_budget_j: Option<f64>,
 }
 
 impl Default for FleetSettings {
@@ -34,6 +37,7 @@ impl Default for FleetSettings {
             tx_power_dbm: [Dbm(20.0), Dbm(23.0)],
             capacitance: 1e-27,
             cycles_per_flop: 1.0,
+            energy_budget_j: None,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! One vehicle's round on the true channel: download, training and upload (Eq. 9 to 14).
 
 use serde::{Deserialize, Serialize};
-use skyfed_core::{Allocation, Task, Uav, UavId, VehicleId, shannon_rate_bps};
+use skyfed_core::{Allocation, Effort, Task, Uav, UavId, VehicleId, shannon_rate_bps};
 
 use crate::World;
 use crate::channel::{Downlink, Fading, Link, Place};
@@ -47,15 +47,13 @@ pub struct RoundStart {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Played {
     pub download_s: f64,
-    pub compute_s: f64,
-    pub upload_s: f64,
-    pub energy_j: f64,
+    pub effort: Effort,
     pub outcome: Outcome,
 }
 
 impl Played {
     pub fn duration_s(&self) -> f64 {
-        self.download_s + self.compute_s + self.upload_s
+        self.download_s + self.effort.compute_s + self.effort.upload_s
     }
 }
 
@@ -98,13 +96,9 @@ impl World {
         let compute_s = journey.wait(device.compute_s(task.cycles, allocation.cpu_share));
         let power_w = allocation.power_share * device.max_power_w;
         let upload_s = journey.transfer(task.bits, power_w, allocation.bandwidth_hz);
-        Played {
-            download_s,
-            compute_s,
-            upload_s,
-            energy_j: device.compute_power_w(allocation.cpu_share) * compute_s + power_w * upload_s,
-            outcome: journey.lost.unwrap_or(Outcome::Delivered),
-        }
+        let compute_j = device.compute_power_w(allocation.cpu_share) * compute_s;
+        let effort = Effort { compute_s, upload_s, compute_j, upload_j: power_w * upload_s };
+        Played { download_s, effort, outcome: journey.lost.unwrap_or(Outcome::Delivered) }
     }
 }
 

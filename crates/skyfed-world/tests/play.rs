@@ -53,9 +53,13 @@ fn times_and_energy_follow_the_papers_equations() {
     let played = play(&mut world(PARKED, 100.0, &channel, 0), task, slowed);
     assert_eq!(played.outcome, Outcome::Delivered);
     assert_relative_eq!(played.download_s, 1e8 / rate_bps(48.14), max_relative = 2e-4);
-    assert_relative_eq!(played.compute_s, 4.0);
-    assert_relative_eq!(played.upload_s, 2e8 / rate_bps(25.14), max_relative = 2e-4);
-    assert_relative_eq!(played.energy_j, 0.5 + 0.01 * played.upload_s, max_relative = 1e-9);
+    assert_relative_eq!(played.effort.compute_s, 4.0);
+    assert_relative_eq!(played.effort.upload_s, 2e8 / rate_bps(25.14), max_relative = 2e-4);
+    assert_relative_eq!(
+        played.effort.energy_j(),
+        0.5 + 0.01 * played.effort.upload_s,
+        max_relative = 1e-9
+    );
 }
 
 #[test]
@@ -70,12 +74,12 @@ fn a_lost_update_has_cost_its_energy_so_far() {
     for (path, task, outcome, energy_j) in cases {
         let played = play(&mut world(path, 100.0, &clear_channel(), 0), task, FLAT_OUT);
         assert_eq!(played.outcome, outcome);
-        assert_relative_eq!(played.energy_j, energy_j, max_relative = 1e-6);
+        assert_relative_eq!(played.effort.energy_j(), energy_j, max_relative = 1e-6);
     }
     let idle = Allocation { cpu_share: 0.0, ..FLAT_OUT };
     let played = play(&mut world(PARKED, 100.0, &clear_channel(), 0), long_upload, idle);
     assert_eq!(
-        (played.outcome, played.energy_j, played.duration_s()),
+        (played.outcome, played.effort.energy_j(), played.duration_s()),
         (Outcome::StoodDown, 0.0, 0.0)
     );
 }
@@ -87,7 +91,7 @@ fn an_upload_is_integrated_along_the_path() {
     let bits = (0..3000).map(|k| 0.01 * rate_bps(snr_db(100.05 + 0.1 * f64::from(k)))).sum();
     let mut world = world([(0.0, 100.0), (100.0, 1100.0)], 100.0, &clear_channel(), 0);
     let played = play(&mut world, Task { cycles: 1.0, bits }, FLAT_OUT);
-    assert_relative_eq!(played.upload_s, 30.0, max_relative = 2e-3);
+    assert_relative_eq!(played.effort.upload_s, 30.0, max_relative = 2e-3);
 }
 
 #[test]
@@ -100,7 +104,7 @@ fn a_long_doppler_upload_runs_at_the_ergodic_capacity() {
         let task = Task { cycles: 1.0, bits: 5.0 * 10e6 * bits_per_hz };
         let upload_s = |seed| {
             let mut world = world([(0.0, -25.0), (100.0, 975.0)], altitude_m, &channel, seed);
-            play(&mut world, task, FLAT_OUT).upload_s
+            play(&mut world, task, FLAT_OUT).effort.upload_s
         };
         assert_relative_eq!((0..20).map(upload_s).sum::<f64>() / 20.0, 5.0, max_relative = 0.012);
     }
@@ -114,7 +118,8 @@ fn a_fresh_estimate_is_the_block_gain_and_an_old_one_is_not() {
         let gain = world.sight(UavId(0), 1, 0.0)[0].estimate.gain;
         let expected_s =
             1e7 / (10e6 * (1.0 + 0.1 * gain / (channel.noise_w_per_hz() * 10e6)).log2());
-        (play(&mut world, Task { cycles: 1e9, bits: 1e7 }, FLAT_OUT).upload_s / expected_s - 1.0)
+        (play(&mut world, Task { cycles: 1e9, bits: 1e7 }, FLAT_OUT).effort.upload_s / expected_s
+            - 1.0)
             .abs()
     };
     assert!(error(0.0) < 1e-12);

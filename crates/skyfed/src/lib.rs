@@ -21,5 +21,5 @@ pub use skyfed_io::run_folder;
 pub use skyfed_report as report;
 pub use skyfed_sim::scenario::{self, Scenario};
 pub use skyfed_sim::{
-    Catalogue, Error, Inputs, Progress, Registry, Simulation, engine, record, solve_file,
+    Catalogue, Curves, Error, Finished, Inputs, Progress, Registry, Simulation, engine, record, solve_file,
 };

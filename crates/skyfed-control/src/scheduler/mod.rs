@@ -5,6 +5,8 @@ mod full;
 mod nominal;
 mod random;
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::BandwidthSplit;
@@ -20,15 +22,26 @@ pub use self::random::RandomShares;
 pub struct SchedulerSettings {
     /// The scheduler.
     pub method: String,
+    /// For policy: a `policy.safetensors` from `skyfed train`, or its folder.
+    pub policy: Option<PathBuf>,
     /// An update that has not arrived this long after the round's start is lost.
     #[schemars(range(min = 1e-3, max = 3600))]
     pub deadline_s: f64,
+    /// For robust: the greatest chance with which an upload that is not at risk may be lost.
+    #[schemars(range(min = 1e-3, max = 0.5))]
+    pub miss_probability: f64,
     /// Whether the band is split equally or optimised too, by the schedulers that can.
     pub bandwidth_split: BandwidthSplit,
 }
 
 impl Default for SchedulerSettings {
     fn default() -> Self {
-        Self { method: "nominal".into(), deadline_s: 5.0, bandwidth_split: BandwidthSplit::Equal }
+        Self {
+            method: "nominal".into(),
+            deadline_s: 5.0,
+            miss_probability: 0.05,
+            policy: None,
+            bandwidth_split: BandwidthSplit::Equal,
+        }
     }
 }

@@ -24,11 +24,13 @@ fn observe(jobs: &[Job]) -> Observation {
             age_s: 0.0,
         },
         download_s: job.start_s,
+        battery: 1.0,
         history: History::default(),
     };
     Observation {
         round: 1,
         time_s: 0.0,
+        loss: 1.0,
         uav: Uav { id: UavId(0), position: Point::default(), altitude_m: 100.0, radius_m: 500.0 },
         terms: terms(BandwidthSplit::Equal, 5.0),
         vehicles: jobs.iter().zip(0..).map(candidate).collect(),
@@ -70,7 +72,12 @@ fn random_selection_is_uniform() {
 #[test]
 fn a_bad_link_costs_a_vehicle_less_than_dishonesty() {
     let mut in_range = observe(&[job(1e9, 1e6, -90.0); 3]);
-    let history = |delivered, score| History { selected: 3, delivered, reputation: Some(score) };
+    let history = |delivered, score| History {
+        selected: 3,
+        delivered,
+        reputation: Some(score),
+        ..History::default()
+    };
     in_range.vehicles[0].history = history(3, 0.9);
     in_range.vehicles[1].history = history(0, 0.9);
     in_range.vehicles[2].history = history(3, 0.1);

@@ -2,11 +2,12 @@
 
 mod native;
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError};
-use skyfed_core::{Samples, Seed};
-pub use skyfed_nn::Tensor;
+use skyfed_core::{Samples, Seed, Tensor};
 use skyfed_nn::loss::cross_entropy;
 
 pub use self::native::NativeModel;
@@ -32,10 +33,21 @@ pub enum OptimiserKind {
     Adam,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    Real,
+    Curve,
+}
+
 /// What a selected vehicle does with its samples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainingSettings {
+    /// Real training, or a learning curve fitted to some; if unset, real except in `skyfed train`.
+    pub mode: Option<Mode>,
+    /// The run folder to fit that curve to; if unset, a pilot run of 100 rounds is made.
+    pub curve_from: Option<PathBuf>,
     /// Passes over the vehicle's samples in a round.
     #[schemars(range(min = 1, max = 1000))]
     pub epochs: usize,
@@ -54,7 +66,15 @@ pub struct TrainingSettings {
 
 impl Default for TrainingSettings {
     fn default() -> Self {
-        Self { epochs: 2, batch: 16, lr: 0.1, optimiser: OptimiserKind::Sgd, momentum: 0.0 }
+        Self {
+            mode: None,
+            curve_from: None,
+            epochs: 2,
+            batch: 16,
+            lr: 0.1,
+            optimiser: OptimiserKind::Sgd,
+            momentum: 0.0,
+        }
     }
 }
 
@@ -95,6 +115,8 @@ impl Logits {
 
 /// An architecture with its way of training. It holds neither weights nor data.
 pub trait Model: Plugin + Sync {
+    fn parameter_count(&self) -> usize;
+
     fn initial_parameters(&self, seed: Seed) -> Vec<f32>;
 
     fn training_flops_per_sample(&self) -> f64;
@@ -109,6 +131,15 @@ pub trait Model: Plugin + Sync {
         samples: &Samples,
         count: usize,
     ) -> Result<Logits, PluginError>;
+
+    fn evaluate(
+        &self,
+        parameters: &[f32],
+        samples: &Samples,
+        count: usize,
+    ) -> Result<Evaluation, PluginError> {
+        Ok(self.logits(parameters, samples, count)?.evaluate(&samples.labels[..count]))
+    }
 
     /// The weights under PyTorch's names.
     fn export(&self, parameters: &[f32]) -> Vec<Tensor>;

@@ -92,6 +92,10 @@ impl NativeModel {
 impl Plugin for NativeModel {}
 
 impl Model for NativeModel {
+    fn parameter_count(&self) -> usize {
+        self.network.parameter_count()
+    }
+
     fn initial_parameters(&self, seed: Seed) -> Vec<f32> {
         self.network.initialise(&mut seed.purpose("initial weights").stream())
     }

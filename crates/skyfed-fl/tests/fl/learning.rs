@@ -6,6 +6,7 @@ use skyfed_core::{Dataset, Samples, Seed, Shape, VehicleId};
 use skyfed_fl::aggregation::{FedAvg, Screen};
 use skyfed_fl::attack::{LabelFlip, SignFlip};
 use skyfed_fl::model::{Model, NativeModel, TrainingSettings};
+use skyfed_fl::partition::validation_samples;
 use skyfed_fl::{Clients, Reputation, Server};
 use skyfed_nn::Layer;
 
@@ -27,9 +28,10 @@ fn linear(epochs: usize) -> NativeModel {
 }
 
 fn server(screen: Screen, parameters: usize) -> Server {
-    let book = Reputation::new(&data().train, 10, &training(1), Seed::new(0));
+    let book = Reputation::new(&training(1), Seed::new(0));
     Server {
         parameters: vec![0.0; parameters],
+        validation: validation_samples(&data().train, 10, Seed::new(0)),
         aggregator: Box::new(FedAvg),
         reputation: (screen == Screen::Reputation).then_some(book),
         screen,

@@ -2,13 +2,13 @@
 
 mod claim;
 mod model;
-mod read;
+pub(crate) mod read;
 mod records;
-mod spreadsheet;
+pub(crate) mod spreadsheet;
 mod write;
 
 pub use claim::claim_folder;
-pub use model::{NamedTensor, read_model};
+pub use model::read_model;
 pub use read::Run;
 pub use records::{Map, Mechanism, RoundRow, Summary, UploadRow};
 pub use write::RunWriter;
@@ -17,9 +17,9 @@ pub use write::RunWriter;
 pub const FORMAT_VERSION: u32 = 1;
 
 const FORMAT_FILE: &str = "format.json";
-const SCENARIO_FILE: &str = "scenario.toml";
+pub(crate) const SCENARIO_FILE: &str = "scenario.toml";
 const MAP_FILE: &str = "map.json";
-const ROUNDS_FILE: &str = "rounds.csv";
+pub(crate) const ROUNDS_FILE: &str = "rounds.csv";
 const UPLOADS_FILE: &str = "uploads.csv";
-const SUMMARY_FILE: &str = "summary.json";
+pub(crate) const SUMMARY_FILE: &str = "summary.json";
 const MODEL_FILE: &str = "model.safetensors";

@@ -6,25 +6,17 @@ use std::path::Path;
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
-use serde::{Deserialize, Serialize};
+use skyfed_core::Tensor;
 
 use crate::{InputError, OutputError, write_atomically};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct NamedTensor {
-    pub name: String,
-    pub shape: Vec<usize>,
-    /// Row-major.
-    pub values: Vec<f32>,
-}
-
-pub(super) fn write_model(path: &Path, model: &[NamedTensor]) -> Result<(), OutputError> {
+pub(super) fn write_model(path: &Path, model: &[Tensor]) -> Result<(), OutputError> {
     let bytes = encode(model).map_err(|error| OutputError::new(path, io::Error::other(error)))?;
     write_atomically(path, bytes)
 }
 
 /// There is no metadata, so the bytes depend on the tensors alone.
-fn encode(model: &[NamedTensor]) -> Result<Vec<u8>, SafeTensorError> {
+fn encode(model: &[Tensor]) -> Result<Vec<u8>, SafeTensorError> {
     let data: Vec<Vec<u8>> = model
         .iter()
         .map(|tensor| tensor.values.iter().flat_map(|value| value.to_le_bytes()).collect())
@@ -37,7 +29,7 @@ fn encode(model: &[NamedTensor]) -> Result<Vec<u8>, SafeTensorError> {
 }
 
 /// Reads a safetensors file of `F32` tensors, in order of name.
-pub fn read_model(path: &Path) -> Result<Vec<NamedTensor>, InputError> {
+pub fn read_model(path: &Path) -> Result<Vec<Tensor>, InputError> {
     let refuse = |cause| InputError::new(path, cause, "give a safetensors file of F32 weights");
     let bytes = fs::read(path).map_err(|error| InputError::unreadable(path, &error))?;
     let mut tensors = SafeTensors::deserialize(&bytes)
@@ -49,7 +41,7 @@ pub fn read_model(path: &Path) -> Result<Vec<NamedTensor>, InputError> {
             return Err(refuse(format!("the tensor {name:?} holds {:?} values", view.dtype())));
         }
         let values = view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        Ok(NamedTensor { name, shape: view.shape().to_vec(), values })
+        Ok(Tensor { name, shape: view.shape().to_vec(), values })
     };
     tensors.into_iter().map(decode).collect()
 }

@@ -69,13 +69,13 @@ fn check_format(folder: &Path) -> Result<(), InputError> {
     Ok(())
 }
 
-fn read_json<Record: DeserializeOwned>(path: &Path) -> Result<Record, InputError> {
+pub(crate) fn read_json<Record: DeserializeOwned>(path: &Path) -> Result<Record, InputError> {
     serde_json::from_str(&read_text(path)?).map_err(|error| {
         InputError::new(path, error.to_string(), RESTORE).at_line(error.line() as u64)
     })
 }
 
-fn read_table<Row: DeserializeOwned>(
+pub(crate) fn read_table<Row: DeserializeOwned>(
     path: &Path,
     may_be_torn: bool,
 ) -> Result<Vec<Row>, InputError> {

@@ -32,6 +32,9 @@ pub struct RoundRow {
     pub non_finite: u32,
     /// The model stayed as it was.
     pub skipped: bool,
+    /// On the UAV's own samples, like `validation_accuracy`; `None` where `loss` is.
+    pub validation_loss: Option<f64>,
+    pub validation_accuracy: Option<f64>,
 }
 
 /// A row of `uploads.csv`: one selected vehicle in one round.
@@ -66,6 +69,8 @@ pub struct UploadRow {
 pub struct Summary {
     pub format_version: u32,
     pub skyfed_version: String,
+    /// `real`, or `curve` if loss and accuracy were read off a fitted learning curve.
+    pub training_mode: String,
     pub rounds: u32,
     /// `rounds`, `time`, `accuracy`, `trace-ended` or `no-vehicles`.
     pub stop_reason: String,

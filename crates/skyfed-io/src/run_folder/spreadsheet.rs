@@ -2,13 +2,13 @@
 
 /// The text behind an apostrophe, if it needs one. Text that starts with an apostrophe gets a
 /// second, so that [`unguard`] restores every text.
-pub(super) fn guard(text: &str) -> Option<String> {
+pub(crate) fn guard(text: &str) -> Option<String> {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
         && !text.parse().is_ok_and(f64::is_finite);
     (is_formula || text.starts_with(['\'', '\t', '\r'])).then(|| format!("'{text}"))
 }
 
-pub(super) fn unguard(text: &mut String) {
+pub(crate) fn unguard(text: &mut String) {
     if text.starts_with('\'') {
         text.remove(0);
     }

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use skyfed_core::Tensor;
 
 use super::model::write_model;
 use super::records::Format;
 use super::{
-    FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, NamedTensor, ROUNDS_FILE, RoundRow,
-    SCENARIO_FILE, SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
+    FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, ROUNDS_FILE, RoundRow, SCENARIO_FILE,
+    SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
 };
 use crate::{OutputError, write_atomically};
 
@@ -54,11 +55,7 @@ impl RunWriter {
     }
 
     /// The summary is written last: it marks the run as finished.
-    pub fn finish(
-        self,
-        summary: &Summary,
-        model: Option<&[NamedTensor]>,
-    ) -> Result<(), OutputError> {
+    pub fn finish(self, summary: &Summary, model: Option<&[Tensor]>) -> Result<(), OutputError> {
         if let Some(model) = model {
             write_model(&self.folder.join(MODEL_FILE), model)?;
         }

@@ -6,16 +6,16 @@
 
 mod queue;
 mod round;
+mod rules;
 
 use serde::{Deserialize, Serialize};
 use skyfed_core::state::{self, StateError};
-use skyfed_core::{
-    Allocation, Candidate, History, Observation, RoundTerms, Task, UavId, VehicleId,
-};
+use skyfed_core::{Allocation, Candidate, History, Observation, UavId, VehicleId};
 use skyfed_world::{Outcome, RoundStart, Sighting, World, propulsion_power_w};
 
 use self::queue::Queue;
 pub use self::round::Round;
+pub use self::rules::{Rules, Workload};
 use crate::Error;
 
 /// With nobody in range, the UAV looks again after this long.
@@ -23,17 +23,6 @@ const LOOK_AGAIN_S: f64 = 1.0;
 /// It gives up after so many looks in a row: an hour, or a week of a trace, which will end anyway.
 const MOST_LOOKS: u32 = 3600;
 const MOST_LOOKS_AT_A_TRACE: u32 = 7 * 24 * 3600;
-
-/// What stays fixed during a run.
-#[derive(Clone, Debug)]
-pub struct Rules {
-    pub terms: RoundTerms,
-    pub model_bits: f64,
-    /// Each vehicle's work in a round.
-    pub tasks: Vec<Task>,
-    pub rounds: u32,
-    pub stop_time_s: Option<f64>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StopReason {
@@ -101,6 +90,7 @@ struct State {
     asked: Option<(UavId, Question)>,
     cells: Vec<Cell>,
     histories: Vec<History>,
+    loss: f64,
     rounds_started: u32,
     stop_reason: StopReason,
 }
@@ -121,6 +111,7 @@ impl Engine {
             asked: None,
             cells: vec![Cell::default(); world.uavs.len()],
             histories: vec![History::default(); world.devices.len()],
+            loss: 0.0,
             rounds_started: 0,
             stop_reason: StopReason::Rounds,
         };
@@ -176,7 +167,12 @@ impl Engine {
         world.forget_before(open.map(|round| round.start.time_s).fold(time_s, f64::min));
 
         let (round, cell) = (state.rounds_started + 1, &mut state.cells[uav.index()]);
-        let sightings = world.sight(uav, round, time_s);
+        let battery = |id: VehicleId| {
+            let spent_j = state.histories[id.index()].spent_j;
+            rules.energy_budget_j.map_or(1.0, |budget_j| 1.0 - spent_j / budget_j)
+        };
+        let mut sightings = world.sight(uav, round, time_s);
+        sightings.retain(|sighting| battery(sighting.id) > 0.0);
         if sightings.is_empty() {
             cell.empty_looks += 1;
             if cell.empty_looks
@@ -195,9 +191,10 @@ impl Engine {
             position,
             velocity,
             device: world.devices[id.index()],
-            task: rules.tasks[id.index()],
+            task: rules.workload.task(round, id),
             estimate,
             download_s: world.download_s(model_bits, estimate.gain),
+            battery: battery(id),
             history: state.histories[id.index()],
         };
         let vehicles: Vec<Candidate> = sightings.into_iter().map(candidate).collect();
@@ -210,11 +207,11 @@ impl Engine {
                 time_s,
                 uav: world.uavs[uav.index()],
                 terms,
+                loss: state.loss,
                 vehicles,
             },
             allocations: Vec::new(),
             played: Vec::new(),
-            latency_s: 0.0,
             uav_energy_j: 0.0,
         });
         (state.rounds_started, state.asked) = (round, Some((uav, Question::Select)));
@@ -228,36 +225,22 @@ impl Engine {
         Ok(())
     }
 
+    /// How the round that awaits its schedule would go. No plug-in may be shown this.
+    pub fn try_out(&mut self, allocations: &[Allocation]) -> Result<Round, Error> {
+        let mut round = self.state.answering(Question::Schedule).1.clone();
+        round
+            .play(&mut self.world, allocations.to_vec())
+            .map_err(|cause| refusal(&round, cause))?;
+        Ok(round)
+    }
+
     /// Plays the round on the true channel, and queues the arrivals.
     pub fn schedule(&mut self, allocations: Vec<Allocation>) -> Result<(), Error> {
         let (uav, round) = self.state.answering(Question::Schedule);
-        round.check(&allocations).map_err(|cause| refusal(round, cause))?;
-        let start = round.start;
-        round.played = (round.observation.vehicles.iter().zip(&allocations))
-            .map(|(vehicle, allocation)| {
-                self.world.play(&start, vehicle.id, vehicle.task, allocation)
-            })
-            .collect();
-        round.allocations = allocations;
-
-        // The UAV cannot tell a lost update from a slow one. With everyone stood down it waits too,
-        // or the same vehicles would fill round after round in no time at all.
-        let mut waits_s: Vec<f64> = (round.played.iter())
-            .filter_map(|played| match played.outcome {
-                Outcome::Delivered => Some(played.duration_s()),
-                Outcome::Deadline | Outcome::LeftCoverage => Some(start.deadline_s),
-                Outcome::StoodDown => None,
-            })
-            .collect();
-        if waits_s.is_empty() {
-            waits_s.push(start.deadline_s);
-        }
-        round.latency_s = waits_s.iter().copied().fold(0.0, f64::max);
-
-        self.state.cells[uav.index()].unsettled = waits_s.len();
-        for wait_s in waits_s {
-            self.state.queue.push(start.time_s + wait_s, (uav, Event::Settle));
-        }
+        round.play(&mut self.world, allocations).map_err(|cause| refusal(round, cause))?;
+        let ends_s: Vec<f64> = round.waits_s().map(|wait_s| round.start.time_s + wait_s).collect();
+        self.state.cells[uav.index()].unsettled = ends_s.len();
+        ends_s.into_iter().for_each(|end_s| self.state.queue.push(end_s, (uav, Event::Settle)));
         self.state.asked = Some((uav, Question::Train));
         Ok(())
     }
@@ -280,6 +263,8 @@ impl Engine {
         for (vehicle, played) in round.outcomes() {
             let history = &mut self.state.histories[vehicle.id.index()];
             history.selected += 1;
+            history.spent_j += played.effort.energy_j();
+            history.last = played.effort;
             history.delivered += u32::from(played.outcome == Outcome::Delivered);
         }
         for (vehicle, reputation) in reputations {
@@ -288,6 +273,11 @@ impl Engine {
         self.state.queue.push(round.end_s(), (uav, Event::Look));
         self.state.asked = None;
         round
+    }
+
+    /// Tells the UAV its model's validation loss, for the observations from now on.
+    pub fn report_loss(&mut self, loss: f64) {
+        self.state.loss = loss;
     }
 
     /// The yardstick for a round that has just closed.

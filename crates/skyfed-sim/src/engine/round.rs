@@ -18,8 +18,6 @@ pub struct Round {
     /// These two follow the order of the selected vehicles.
     pub allocations: Vec<Allocation>,
     pub played: Vec<Played>,
-    /// Eq. 15, or the deadline if the UAV had to wait it out.
-    pub latency_s: f64,
     /// Hovering since the last round ended, and this round's broadcast.
     pub uav_energy_j: f64,
 }
@@ -42,7 +40,22 @@ impl Round {
         Ok(())
     }
 
-    pub(super) fn check(&self, allocations: &[Allocation]) -> Result<(), String> {
+    pub(super) fn play(
+        &mut self,
+        world: &mut World,
+        allocations: Vec<Allocation>,
+    ) -> Result<(), String> {
+        self.check(&allocations)?;
+        self.played = (self.observation.vehicles.iter().zip(&allocations))
+            .map(|(vehicle, allocation)| {
+                world.play(&self.start, vehicle.id, vehicle.task, allocation)
+            })
+            .collect();
+        self.allocations = allocations;
+        Ok(())
+    }
+
+    fn check(&self, allocations: &[Allocation]) -> Result<(), String> {
         let Observation { vehicles, terms, .. } = &self.observation;
         if allocations.len() != vehicles.len() {
             let (given, due) = (allocations.len(), vehicles.len());
@@ -77,13 +90,29 @@ impl Round {
         arrived.map(|(vehicle, _)| vehicle.id)
     }
 
+    /// How long the UAV waits for each update. It cannot tell a lost one from a slow one. With
+    /// everyone stood down it waits too, or such rounds would follow each other in no time at all.
+    pub fn waits_s(&self) -> impl Iterator<Item = f64> {
+        let idle = self.played.iter().all(|played| played.outcome == Outcome::StoodDown);
+        self.played.iter().filter_map(move |played| match played.outcome {
+            Outcome::Delivered => Some(played.duration_s()),
+            Outcome::StoodDown if !idle => None,
+            _ => Some(self.start.deadline_s),
+        })
+    }
+
+    /// Eq. 15.
+    pub fn latency_s(&self) -> f64 {
+        self.waits_s().fold(0.0, f64::max)
+    }
+
     pub fn end_s(&self) -> f64 {
-        self.start.time_s + self.latency_s
+        self.start.time_s + self.latency_s()
     }
 
     /// Eq. 16.
     pub fn vehicle_energy_j(&self) -> f64 {
-        self.played.iter().map(|played| played.energy_j).sum()
+        self.played.iter().map(|played| played.effort.energy_j()).sum()
     }
 
     /// The energy and latency terms of Eq. 21, and a charge for each update that did not arrive.
@@ -91,7 +120,7 @@ impl Round {
         let terms = &self.observation.terms;
         let charges = (self.outcomes().filter(|(_, played)| played.outcome != Outcome::Delivered))
             .map(|(lost, _)| terms.weights.loss_charge(&lost.device, &lost.task, terms.deadline_s));
-        terms.weights.cost(self.vehicle_energy_j(), self.latency_s) + charges.sum::<f64>()
+        terms.weights.cost(self.vehicle_energy_j(), self.latency_s()) + charges.sum::<f64>()
     }
 
     /// The exact optimum, had the UAV known the constant gain that matches the upload that each
@@ -103,7 +132,7 @@ impl Round {
             let played = world.play(&self.start, id, task, &Allocation::flat_out(hz));
             let gain = match played.outcome {
                 Outcome::Delivered => {
-                    let rate_bps = task.bits / played.upload_s;
+                    let rate_bps = task.bits / played.effort.upload_s;
                     gain_for_rate(rate_bps, hz, device.max_power_w, terms.noise_w_per_hz)
                 }
                 _ => 0.0,

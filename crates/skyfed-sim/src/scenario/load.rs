@@ -12,14 +12,16 @@ use super::{Scenario, scenario_schema};
 use crate::{Error, Registry};
 
 /// Names and TOML text.
-pub const PRESETS: [(&str, &str); 3] = [
+pub const PRESETS: [(&str, &str); 4] = [
     ("city", include_str!("../../presets/city.toml")),
     ("baseline", include_str!("../../presets/baseline.toml")),
     ("plain", include_str!("../../presets/plain.toml")),
+    ("vecn", include_str!("../../presets/vecn.toml")),
 ];
 
 /// These are stored as absolute paths, so that a saved scenario runs from anywhere.
-const PATH_KEYS: [&str; 2] = ["mobility.trace", "data.path"];
+const PATH_KEYS: [&str; 4] =
+    ["mobility.trace", "data.path", "training.curve_from", "scheduler.policy"];
 
 #[derive(Clone, Debug)]
 enum Origin {

@@ -9,5 +9,5 @@ pub use load::{Loaded, PRESETS, load};
 pub use render::{Comments, to_markdown, to_toml};
 pub use schema::scenario_schema;
 pub use settings::{
-    CostSettings, DataSet, DataSettings, EvaluationSettings, Scenario, StopSettings,
+    CostSettings, DataSet, DataSettings, EvaluationSettings, Scenario, StopSettings, TaskSettings,
 };

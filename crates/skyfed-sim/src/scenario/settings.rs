@@ -9,11 +9,11 @@ use skyfed_control::selector::SelectionSettings;
 use skyfed_core::{CostWeights, RoundTerms, Seed};
 use skyfed_fl::aggregation::AggregationSettings;
 use skyfed_fl::attack::AttackSettings;
-use skyfed_fl::model::{ModelSettings, TrainingSettings};
+use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
 use skyfed_world::channel::ChannelSettings;
 use skyfed_world::traffic::MobilitySettings;
-use skyfed_world::{FleetSettings, UavSettings};
+use skyfed_world::{FleetSettings, UavSettings, propulsion_power_w};
 
 /// A skyfed scenario. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +33,7 @@ pub struct Scenario {
     pub uav: UavSettings,
     pub channel: ChannelSettings,
     pub cost: CostSettings,
+    pub task: TaskSettings,
     pub data: DataSettings,
     pub model: ModelSettings,
     pub training: TrainingSettings,
@@ -55,6 +56,7 @@ impl Default for Scenario {
             uav: Default::default(),
             channel: Default::default(),
             cost: Default::default(),
+            task: Default::default(),
             data: Default::default(),
             model: Default::default(),
             training: Default::default(),
@@ -73,6 +75,17 @@ impl Scenario {
         Seed::new(self.seed)
     }
 
+    /// The most vehicles that a built-in selector could pick in a round.
+    pub fn largest_cohort(&self) -> usize {
+        let fleet = if self.mobility.trace.is_some() { usize::MAX } else { self.fleet.vehicles };
+        if self.selection.method == "all" { fleet } else { fleet.min(self.selection.count) }
+    }
+
+    /// As results name it.
+    pub fn training_mode(&self) -> &'static str {
+        if self.training.mode == Some(Mode::Curve) { "curve" } else { "real" }
+    }
+
     pub fn terms(&self) -> RoundTerms {
         RoundTerms {
             bandwidth_hz: self.channel.bandwidth_hz,
@@ -81,7 +94,8 @@ impl Scenario {
             deadline_s: self.scheduler.deadline_s,
             weights: CostWeights {
                 energy: self.cost.energy_weight,
-                latency: self.cost.latency_weight,
+                latency: self.cost.latency_weight
+                    + self.cost.uav_energy_weight * propulsion_power_w(0.0),
             },
         }
     }
@@ -109,11 +123,35 @@ pub struct CostSettings {
     /// The cost of a second of latency.
     #[schemars(range(min = 0, max = 1e6))]
     pub latency_weight: f64,
+    /// The cost of a joule of the UAV's hovering during a round, which makes each second dearer.
+    #[schemars(range(min = 0, max = 1e6))]
+    pub uav_energy_weight: f64,
+    /// The weight of the model's loss in a learning agent's reward; no part of the resource cost.
+    #[schemars(range(min = 0, max = 1e6))]
+    pub loss_weight: f64,
 }
 
 impl Default for CostSettings {
     fn default() -> Self {
-        Self { energy_weight: 0.1, latency_weight: 0.1 }
+        Self { energy_weight: 0.1, latency_weight: 0.1, uav_energy_weight: 0.0, loss_weight: 0.8 }
+    }
+}
+
+/// Tasks as the VECN paper sizes them, in place of the model's own work and size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaskSettings {
+    /// Each round, a vehicle's task and upload are drawn uniformly between these two sizes.
+    #[schemars(inner(range(min = 1, max = 1e13)))]
+    pub bits: Option<[f64; 2]>,
+    /// The cycles that each of those bits takes.
+    #[schemars(range(min = 1e-3, max = 1e9))]
+    pub cycles_per_bit: f64,
+}
+
+impl Default for TaskSettings {
+    fn default() -> Self {
+        Self { bits: None, cycles_per_bit: 1000.0 }
     }
 }
 

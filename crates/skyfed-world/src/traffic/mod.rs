@@ -9,6 +9,7 @@ mod leg;
 mod outline;
 mod replay;
 mod settings;
+mod shuttle;
 mod simulation;
 mod streets;
 
@@ -21,6 +22,7 @@ use generated::Generated;
 pub use leg::Leg;
 use replay::Replay;
 pub use settings::{MobilitySettings, Roads};
+use shuttle::Shuttle;
 
 /// The paths of a fleet. They do not depend on the order or the times of the questions.
 #[derive(Clone, Debug)]
@@ -30,6 +32,7 @@ pub struct Traffic(Source);
 enum Source {
     Generated(Box<Generated>),
     Replay(Arc<Replay>),
+    Shuttle(Shuttle),
 }
 
 impl Traffic {
@@ -39,8 +42,11 @@ impl Traffic {
         vehicles: usize,
         seed: Seed,
     ) -> Result<Self, SettingError> {
-        let generated = Generated::new(settings, vehicles, seed.purpose("traffic"))?;
-        Ok(Self(Source::Generated(Box::new(generated))))
+        let seed = seed.purpose("traffic");
+        Ok(Self(match settings.roads {
+            Roads::Shuttle => Source::Shuttle(Shuttle::new(settings, vehicles, seed)),
+            _ => Source::Generated(Box::new(Generated::new(settings, vehicles, seed)?)),
+        }))
     }
 
     /// Time 0 is the trace's `start_s`, and its tracks are the fleet.
@@ -52,13 +58,14 @@ impl Traffic {
         match &self.0 {
             Source::Generated(generated) => generated.vehicle_count(),
             Source::Replay(replay) => replay.trace().tracks.len(),
+            Source::Shuttle(shuttle) => shuttle.vehicle_count(),
         }
     }
 
     /// When a trace ends. Generated traffic never does.
     pub fn end_s(&self) -> Option<f64> {
         match &self.0 {
-            Source::Generated(_) => None,
+            Source::Generated(_) | Source::Shuttle(_) => None,
             Source::Replay(replay) => Some(replay.trace().end_s - replay.trace().start_s),
         }
     }
@@ -70,14 +77,18 @@ impl Traffic {
         match &mut self.0 {
             Source::Generated(generated) => generated.leg(vehicle, time_s),
             Source::Replay(replay) => replay.leg(vehicle, time_s),
+            Source::Shuttle(shuttle) => Some(shuttle.leg(vehicle, time_s)),
         }
     }
 
     /// Visits the vehicles that exist at `time_s`, in order of id.
-    pub fn present(&mut self, time_s: f64, visit: impl FnMut(VehicleId, Leg)) {
+    pub fn present(&mut self, time_s: f64, mut visit: impl FnMut(VehicleId, Leg)) {
         match &mut self.0 {
             Source::Generated(generated) => generated.present(time_s, visit),
             Source::Replay(replay) => replay.present(time_s, visit),
+            Source::Shuttle(shuttle) => (0..shuttle.vehicle_count() as u32)
+                .map(VehicleId)
+                .for_each(|id| visit(id, shuttle.leg(id, time_s))),
         }
     }
 
@@ -94,6 +105,7 @@ impl Traffic {
         match &self.0 {
             Source::Generated(generated) => generated.next_presence_s(time_s),
             Source::Replay(replay) => replay.next_presence_s(time_s),
+            Source::Shuttle(_) => Some(time_s),
         }
     }
 
@@ -103,6 +115,7 @@ impl Traffic {
         match &self.0 {
             Source::Generated(generated) => generated.network().centre(),
             Source::Replay(replay) => hotspot::busiest_point(replay.trace(), radius_m),
+            Source::Shuttle(_) => Point::default(),
         }
     }
 
@@ -111,6 +124,7 @@ impl Traffic {
         match &self.0 {
             Source::Generated(generated) => generated.home(vehicle),
             Source::Replay(replay) => replay.trace().tracks[vehicle.index()].spells[0][0].position,
+            Source::Shuttle(shuttle) => shuttle.leg(vehicle, 0.0).from,
         }
     }
 
@@ -119,6 +133,7 @@ impl Traffic {
         match &self.0 {
             Source::Generated(generated) => generated.network().centre_lines(),
             Source::Replay(replay) => outline::driven_paths(replay.trace()),
+            Source::Shuttle(shuttle) => vec![shuttle.ends().into()],
         }
     }
 
@@ -126,14 +141,14 @@ impl Traffic {
     pub fn save(&self) -> Vec<u8> {
         match &self.0 {
             Source::Generated(generated) => state::encode(generated),
-            Source::Replay(_) => state::encode(&()),
+            Source::Replay(_) | Source::Shuttle(_) => state::encode(&()),
         }
     }
 
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), StateError> {
         match &mut self.0 {
             Source::Generated(generated) => *generated = state::decode(saved)?,
-            Source::Replay(_) => state::decode(saved)?,
+            Source::Replay(_) | Source::Shuttle(_) => state::decode(saved)?,
         }
         Ok(())
     }

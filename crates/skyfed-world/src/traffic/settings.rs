@@ -15,6 +15,8 @@ pub enum Roads {
     Grid,
     /// A straight road with three lanes each way, whose ends are joined.
     Highway,
+    /// A straight road that vehicles drive up and down at constant speed.
+    Shuttle,
 }
 
 /// How the vehicles move.

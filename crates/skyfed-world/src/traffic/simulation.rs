@@ -46,7 +46,7 @@ impl Plan {
         let density_per_m = settings.density_per_m;
         let layout = match settings.roads {
             Roads::Grid => Layout::Grid(Streets::sized_for(vehicles, density_per_m)?),
-            Roads::Highway => {
+            Roads::Highway | Roads::Shuttle => {
                 Layout::Highway { length_m: Highway::length_for(vehicles, density_per_m)? }
             }
         };

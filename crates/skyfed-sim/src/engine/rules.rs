@@ -1,0 +1,46 @@
+//! What stays fixed during a run.
+
+use rand::RngExt;
+use skyfed_core::{RoundTerms, Seed, Task, VehicleId};
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub terms: RoundTerms,
+    pub model_bits: f64,
+    pub workload: Workload,
+    /// A vehicle that has spent this much takes no further part.
+    pub energy_budget_j: Option<f64>,
+    pub rounds: u32,
+    pub stop_time_s: Option<f64>,
+}
+
+/// The vehicles' work in a round.
+#[derive(Clone, Debug)]
+pub enum Workload {
+    /// Each vehicle's own, the same in every round.
+    Fixed(Vec<Task>),
+    /// The VECN paper's: a size drawn afresh, which is both computed on and sent (Eq. 8, 11).
+    Drawn { bits: [f64; 2], cycles_per_bit: f64, seed: Seed },
+}
+
+impl Workload {
+    pub fn task(&self, round: u32, vehicle: VehicleId) -> Task {
+        self.sized(vehicle, |[from, to], seed| {
+            from + (to - from) * seed.of(round).of(vehicle).stream().random::<f64>()
+        })
+    }
+
+    pub fn lightest_task(&self, vehicle: VehicleId) -> Task {
+        self.sized(vehicle, |[from, to], _| from.min(to))
+    }
+
+    fn sized(&self, vehicle: VehicleId, pick_bits: impl Fn([f64; 2], Seed) -> f64) -> Task {
+        match *self {
+            Self::Fixed(ref tasks) => tasks[vehicle.index()],
+            Self::Drawn { bits, cycles_per_bit, seed } => {
+                let bits = pick_bits(bits, seed);
+                Task { cycles: cycles_per_bit * bits, bits }
+            }
+        }
+    }
+}

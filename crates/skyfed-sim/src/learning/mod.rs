@@ -1,0 +1,39 @@
+//! What turns delivered updates into a better model: real training, or a curve fitted to some.
+
+mod curve;
+mod real;
+
+use skyfed_core::Tensor;
+use skyfed_core::VehicleId;
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_fl::Review;
+use skyfed_fl::model::Evaluation;
+
+pub(crate) use self::curve::CurveLearning;
+pub use self::curve::Curves;
+pub(crate) use self::real::RealLearning;
+use crate::engine::Round;
+
+pub(crate) trait Learning: Plugin {
+    fn train(&mut self, round: &Round) -> Result<(), PluginError>;
+
+    fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError>;
+
+    /// The global model on the UAV's own samples.
+    fn validate(&self) -> Result<Evaluation, PluginError>;
+
+    /// What that would be had this much more of the last round's updates arrived, if it is known.
+    fn validate_with(&self, _extra_share: f64) -> Option<Evaluation> {
+        None
+    }
+
+    fn test(&self) -> Result<Evaluation, PluginError>;
+
+    fn is_attacker(&self, _vehicle: VehicleId) -> bool {
+        false
+    }
+
+    fn weights(&self) -> Option<Vec<Tensor>> {
+        None
+    }
+}
