@@ -1,0 +1,92 @@
+//! DDPG and TD3: one explorer, and one update at a time, whose batch may be split among cores.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use skyfed_core::Seed;
+use skyfed_core::plugin::PluginError;
+use skyfed_nn::vector;
+
+use crate::descent::Descent;
+use crate::explorer::Explorer;
+use crate::global::{ACTOR, CRITIC, Global, Networks};
+use crate::learner::Learner;
+use crate::trainer::Blueprint;
+use crate::{AgentKind, AgentSettings};
+
+pub(crate) struct Ddpg {
+    explorer: Explorer,
+    shards: Vec<Learner>,
+    descents: Vec<Descent>,
+}
+
+impl Ddpg {
+    pub fn new(
+        settings: &AgentSettings,
+        blueprint: &Blueprint,
+        networks: &Networks,
+        explorer: Explorer,
+        seed: Seed,
+    ) -> Self {
+        let shard = |index: usize| {
+            let count = (settings.batch + index) / settings.shards;
+            Learner::new(blueprint, networks, count, seed.of(index as u64))
+        };
+        Self {
+            explorer,
+            shards: (0..settings.shards).map(shard).collect(),
+            descents: Descent::for_each(&networks.weights, settings),
+        }
+    }
+
+    pub fn run(
+        &mut self,
+        cycles: Range<u64>,
+        global: &mut Global,
+        settings: &AgentSettings,
+    ) -> Result<(), PluginError> {
+        for steps in cycles.map(|cycle| settings.steps_of(cycle)) {
+            let actor = &global.networks.weights[ACTOR];
+            global.tally += self.explorer.play_with_noise(steps.clone(), actor, settings)?;
+            global.steps = steps.end;
+            global.replays[0].store(&self.explorer.rows, global.steps);
+            if global.steps > settings.warm_up_steps {
+                self.update(global, settings, settings.lr_share_at(steps.start))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn update(
+        &mut self,
+        global: &mut Global,
+        settings: &AgentSettings,
+        lr_share: f32,
+    ) -> Result<(), PluginError> {
+        global.updates += 1;
+        let moves_actor =
+            settings.name != AgentKind::Td3 || global.updates.is_multiple_of(settings.policy_delay);
+        self.shards.par_iter_mut().for_each(|shard| {
+            shard.sample(&global.replays[0]);
+            shard.differentiate(&global.networks, settings, moves_actor);
+        });
+        for shard in &self.shards {
+            global.tally += shard.tally;
+        }
+        global.tally.check(global.steps)?;
+
+        let Networks { weights, targets } = &mut global.networks;
+        let (first, others) = self.shards.split_at_mut(1);
+        for network in if moves_actor { ACTOR } else { CRITIC }..weights.len() {
+            let gradient = &mut first[0].gradients[network];
+            for shard in &*others {
+                vector::add_scaled(gradient, 1.0, &shard.gradients[network]);
+            }
+            self.descents[network].step(&mut weights[network], gradient, lr_share);
+            if moves_actor && let Some(target) = targets.get_mut(network) {
+                vector::lerp(target, settings.polyak as f32, &weights[network]);
+            }
+        }
+        Ok(())
+    }
+}

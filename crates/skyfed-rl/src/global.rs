@@ -1,0 +1,104 @@
+//! The global networks, and a worker's copy of them.
+
+use skyfed_nn::{Buffer, vector};
+
+use crate::AgentSettings;
+use crate::descent::Descent;
+use crate::replay::Replay;
+use crate::statistics::Tally;
+
+/// Places in a list of networks. TD3's second critic comes last.
+pub(crate) const ACTOR: usize = 0;
+pub(crate) const CRITIC: usize = 1;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Networks {
+    pub weights: Vec<Buffer>,
+    /// Empty for an agent that needs none.
+    pub targets: Vec<Buffer>,
+}
+
+impl Networks {
+    pub fn zeros(&self) -> Vec<Buffer> {
+        self.weights.iter().map(|weights| Buffer::zeros(weights.len())).collect()
+    }
+}
+
+/// All that an agent's workers share.
+pub(crate) struct Global {
+    pub networks: Networks,
+    /// One, or one for each worker, or none for A3C.
+    pub replays: Vec<Replay>,
+    pub steps: u64,
+    pub updates: u64,
+    pub tally: Tally,
+}
+
+/// A worker's side of the global networks. Its optimisers are its own, so that nothing but
+/// weights passes between cores.
+pub(crate) struct Local {
+    pub networks: Networks,
+    descents: Vec<Descent>,
+    /// The step of each network that waits to be pushed, if `has_change`.
+    changes: Vec<Buffer>,
+    has_change: bool,
+    /// `w_i` of Eq. 26 and 27 in the VECN paper. Their mean is 1, so an equal push is a whole step.
+    say: f32,
+    polyak: f32,
+    pull_every: u64,
+    pushes_since_pull: u64,
+}
+
+impl Local {
+    pub fn new(networks: &Networks, settings: &AgentSettings, worker: usize) -> Self {
+        let says = &settings.worker_weights;
+        let mean_say = says.iter().sum::<f64>() / says.len() as f64;
+        Self {
+            networks: networks.clone(),
+            descents: Descent::for_each(&networks.weights, settings),
+            changes: networks.zeros(),
+            has_change: false,
+            say: says.get(worker).map_or(1.0, |say| say / mean_say) as f32,
+            polyak: settings.polyak as f32,
+            pull_every: if settings.local_networks { settings.pull_every } else { 0 },
+            pushes_since_pull: 0,
+        }
+    }
+
+    /// Works out the step for these gradients. The local networks change only by a pull.
+    pub fn prepare(&mut self, gradients: &mut [Buffer], lr_share: f32) {
+        let parts = self.descents.iter_mut().zip(&mut self.changes).zip(gradients);
+        for ((descent, change), gradient) in parts {
+            change.fill(0.0);
+            descent.step(change, gradient, lr_share);
+        }
+        self.has_change = true;
+    }
+
+    pub fn push(&mut self, global: &mut Global) {
+        if !std::mem::take(&mut self.has_change) {
+            return;
+        }
+        let Networks { weights, targets } = &mut global.networks;
+        for (weights, change) in weights.iter_mut().zip(&self.changes) {
+            vector::add_scaled(weights, self.say, change);
+        }
+        for (target, weights) in targets.iter_mut().zip(weights) {
+            vector::lerp(target, self.polyak, weights);
+        }
+        global.updates += 1;
+        self.pushes_since_pull += 1;
+    }
+
+    pub fn pull_if_due(&mut self, global: &Global) {
+        if self.pushes_since_pull < self.pull_every {
+            return;
+        }
+        self.pushes_since_pull = 0;
+        let ours = self.networks.weights.iter_mut().chain(&mut self.networks.targets);
+        let theirs = global.networks.weights.iter().chain(&global.networks.targets);
+        for (ours, theirs) in ours.zip(theirs) {
+            ours.copy_from_slice(theirs);
+        }
+    }
+}

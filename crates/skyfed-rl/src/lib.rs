@@ -1,0 +1,26 @@
+//! The environment trait, replay and agents.
+//!
+//! A [`Trainer`] teaches an [`Actor`] in an [`Environment`], by DDPG, TD3, A3C or APDDPG. Each
+//! agent works in cycles: a few environment steps, then one update.
+
+mod a3c;
+mod actor;
+mod apddpg;
+mod ddpg;
+mod descent;
+mod environment;
+mod explorer;
+mod global;
+mod learner;
+mod mlp;
+mod replay;
+mod schedule;
+mod settings;
+mod statistics;
+mod trainer;
+
+pub use actor::{Actor, DenseLayer, LayerError};
+pub use environment::{Actions, Ending, Environment, Spaces, Transition};
+pub use settings::{AgentKind, AgentSettings, OptimiserKind};
+pub use statistics::Statistics;
+pub use trainer::Trainer;
