@@ -1,11 +1,26 @@
-//! Figures and HTML from a run folder.
+//! Figures and HTML from a folder of results.
 
+mod accuracy;
 pub mod figure;
 pub mod numbers;
+mod page;
 mod run;
+mod study;
+mod table;
+
+use std::path::{Path, PathBuf};
 
 pub use run::write_run_report;
+use skyfed_io::study_folder::is_study;
 use skyfed_io::{InputError, OutputError};
+pub use study::{study_in_words, write_study_report};
+
+const FROM_A_CURVE: &str = "Accuracy was read off a fitted learning curve, with no real training.";
+
+/// Draws the report of whatever kind of results the folder holds, and returns the page's path.
+pub fn write_report(folder: &Path) -> Result<PathBuf, ReportError> {
+    if is_study(folder) { write_study_report(folder) } else { write_run_report(folder) }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
@@ -16,7 +31,7 @@ pub enum ReportError {
 }
 
 impl ReportError {
-    /// Whether the run folder is at fault, and not the place that the report is written to.
+    /// Whether the folder is at fault, and not the place that the report is written to.
     pub fn is_bad_input(&self) -> bool {
         matches!(self, Self::Input(_))
     }

@@ -18,20 +18,41 @@ pub fn rounded(value: f64) -> String {
     }
 }
 
+/// "12.3 ± 0.4", to the second digit of the half-width but no further than the fourth of the value.
+pub(crate) fn give_or_take(value: f64, half_width: Option<f64>) -> String {
+    let Some(half_width) = half_width.filter(|&half_width| half_width > 0.0) else {
+        let exactly = if half_width.is_some() { " ± 0" } else { "" };
+        return format!("{}{exactly}", rounded(value));
+    };
+    let size = power_of_ten(value.abs().max(half_width));
+    if !(-4..=8).contains(&size) {
+        return format!("{value:.2e} ± {half_width:.1e}");
+    }
+    let decimals = (1 - power_of_ten(half_width)).min(3 - size).max(0);
+    // A narrow interval is never shown as none.
+    let half_width = half_width.max(10f64.powi(-decimals));
+    format!("{value:.0$} ± {half_width:.0$}", decimals as usize)
+}
+
 /// Of the value as rounded to three digits, so that 999.9 counts as a thousand.
 fn power_of_ten(value: f64) -> i32 {
     (value.abs() / 0.9995).log10().floor() as i32
 }
 
-pub fn energy(joules: f64) -> String {
-    let (unit, size) = match power_of_ten(joules) {
+/// The unit that suits an energy, and its size in joules.
+pub(crate) fn energy_unit(joules: f64) -> (&'static str, f64) {
+    match power_of_ten(joules) {
         -6..=-4 => ("µJ", 1e-6),
         -3..=-1 => ("mJ", 1e-3),
         3..=5 => ("kJ", 1e3),
         6..=8 => ("MJ", 1e6),
         9..=11 => ("GJ", 1e9),
         _ => ("J", 1.0),
-    };
+    }
+}
+
+pub fn energy(joules: f64) -> String {
+    let (unit, size) = energy_unit(joules);
     with_unit(joules / size, unit)
 }
 
@@ -78,6 +99,21 @@ mod tests {
             (f64::INFINITY, "n/a"),
         ] {
             assert_eq!(energy(joules).replace('\u{a0}', " "), text);
+        }
+    }
+
+    #[test]
+    fn an_interval_sets_the_digits() {
+        for (value, half_width, text) in [
+            (93.456, Some(1.234), "93.5 ± 1.2"),
+            (0.412_34, Some(0.004_56), "0.4123 ± 0.0046"),
+            (-0.03, Some(25.0), "-0 ± 25"),
+            (93.456, Some(1e-9), "93.46 ± 0.01"),
+            (2.0, Some(0.0), "2.00 ± 0"),
+            (2.0, None, "2.00"),
+            (3e-9, Some(1e-9), "3.00e-9 ± 1.0e-9"),
+        ] {
+            assert_eq!(give_or_take(value, half_width), text);
         }
     }
 

@@ -91,3 +91,18 @@ fn any_numbers_give_a_small_figure_with_everything_on_the_page() {
         assert!(drawn.as_flattened().iter().all(|px| (0.0..400.0).contains(px)), "{data:?}");
     }
 }
+
+#[test]
+fn a_row_has_its_value_and_interval_at_their_ticks() {
+    let figure = Figure::rows("Title", Axis::new("Energy", "J"))
+        .points("first", [Datum::new(0.0, 20.0).within(10.0, 30.0)])
+        .points("without a value", [Datum::GAP])
+        .points("last", [Datum::new(0.0, 60.0)]);
+    let svg = figure.to_svg();
+    let marks = spots(&svg, "marks");
+    let [low, high, .., first, last] = marks[..] else { panic!("{svg}") };
+    let across = [low, high, first, last].map(|spot| spot[0]);
+    assert_eq!(across, ["10", "30", "20", "60"].map(|label| tick(&svg, label)[0]));
+    let labels = ["first", "without a value", "last"].map(|label| tick(&svg, label)[1]);
+    assert!([labels[0], first[1], labels[1], labels[2], last[1]].is_sorted(), "{svg}");
+}

@@ -25,6 +25,9 @@ pub struct Figure {
     pub y: Axis,
     /// A unit is as long on one axis as on the other, as on a map, and there are no grid lines.
     pub equal_axes: bool,
+    /// Each series has a row of its own under its label. Its `y` runs across the page, and its `x`
+    /// is not used.
+    pub in_rows: bool,
     /// Later ones are drawn on top.
     pub series: Vec<Series>,
 }
@@ -68,7 +71,19 @@ pub struct Datum {
 
 impl Figure {
     pub fn new(title: &str, x: Axis, y: Axis) -> Self {
-        Self { title: title.to_owned(), x, y, equal_axes: false, series: Vec::new() }
+        Self {
+            title: title.to_owned(),
+            x,
+            y,
+            equal_axes: false,
+            in_rows: false,
+            series: Vec::new(),
+        }
+    }
+
+    /// For one value of each of some things that have names, added with [`Figure::points`].
+    pub fn rows(title: &str, values: Axis) -> Self {
+        Self { in_rows: true, ..Self::new(title, Axis::new("", ""), values) }
     }
 
     /// Adds a line in the next style.
@@ -98,9 +113,14 @@ impl Figure {
         self
     }
 
+    fn drawn(&self) -> impl Iterator<Item = &Datum> {
+        self.series.iter().flat_map(|series| &series.data).filter(|datum| datum.is_drawn())
+    }
+
     /// An `<svg>` element that is valid as a file and inside HTML.
     pub fn to_svg(&self) -> String {
-        svg::Drawing::of(self).to_string()
+        let lay_out = if self.in_rows { svg::Drawing::in_rows } else { svg::Drawing::of };
+        lay_out(self).to_string()
     }
 }
 
@@ -136,6 +156,11 @@ impl Datum {
 
     fn is_drawn(&self) -> bool {
         is_drawable(self.x) && is_drawable(self.y)
+    }
+
+    /// All that the y axis must reach.
+    fn heights(&self) -> impl Iterator<Item = f64> + use<> {
+        self.drawn_interval().into_iter().flatten().chain([self.y])
     }
 
     fn drawn_interval(&self) -> Option<[f64; 2]> {

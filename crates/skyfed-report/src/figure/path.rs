@@ -47,6 +47,13 @@ impl PathData {
         }
     }
 
+    pub(super) fn level_error_bar(&mut self, ends: [Spot; 2]) {
+        self.line(&ends);
+        for [x, y] in ends {
+            self.line(&[[x, y - ERROR_BAR_CAP_PX / 2.0], [x, y + ERROR_BAR_CAP_PX / 2.0]]);
+        }
+    }
+
     fn push(&mut self, command: char, [x, y]: Spot) {
         write!(self.0, "{command}{} {}", Px(x), Px(y)).expect("a string takes any text");
     }

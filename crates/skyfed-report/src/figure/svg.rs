@@ -18,6 +18,7 @@ const X_AXIS_PX: f64 = 38.0;
 const CHARACTER_PX: f64 = 6.2;
 const LEGEND_ROW_PX: f64 = 16.0;
 const LEGEND_SAMPLE_PX: f64 = 20.0;
+const ROW_PX: f64 = 30.0;
 const GAP_PX: f64 = 10.0;
 
 #[derive(Template)]
@@ -33,10 +34,12 @@ pub(super) struct Drawing {
     layers: Vec<Layer>,
     legend: Vec<(Px, Px, String)>,
     has_grid: bool,
+    has_upright_grid: bool,
     is_empty: bool,
 }
 
 /// The plot's edges on the page, and the ranges that they stand for.
+#[derive(Clone, Copy)]
 struct Frame {
     left: f64,
     right: f64,
@@ -56,10 +59,8 @@ struct Layer {
 
 impl Drawing {
     pub(super) fn of(figure: &Figure) -> Self {
-        let data = || figure.series.iter().flat_map(|series| &series.data).filter(|d| d.is_drawn());
-        let heights = data().flat_map(|d| d.drawn_interval().into_iter().flatten().chain([d.y]));
-        let mut x = Range::around(data().map(|datum| datum.x), &figure.x);
-        let mut y = Range::around(heights, &figure.y);
+        let mut x = Range::around(figure.drawn().map(|datum| datum.x), &figure.x);
+        let mut y = Range::around(figure.drawn().flat_map(Datum::heights), &figure.y);
         if figure.equal_axes {
             (x, y) = (x.as_long_as(y), y.as_long_as(x));
         }
@@ -68,28 +69,61 @@ impl Drawing {
         let bottom = TOP_PX + if figure.equal_axes { right - left } else { PLOT_HEIGHT_PX };
         let frame = Frame { left, right, top: TOP_PX, bottom, x, y };
 
-        let needed_px = (widest_px(&x_ticks) + GAP_PX) * x_ticks.marks.len() as f64;
-        let x_stride = (needed_px / (right - left)).ceil().max(1.0) as usize;
-        let x_marks = x_ticks.marks.into_iter().step_by(x_stride);
+        let y_mark = |(value, label)| (Px(frame.y_px(value)), label);
         let mut drawing = Self {
-            title: printable(&figure.title),
-            height: Px(bottom + X_AXIS_PX),
-            x_caption: printable(&x_ticks.caption),
             y_caption: printable(&y_ticks.caption),
-            x_ticks: x_marks.map(|(value, label)| (Px(frame.x_px(value)), label)).collect(),
-            y_ticks: y_ticks
-                .marks
-                .into_iter()
-                .map(|(v, label)| (Px(frame.y_px(v)), label))
-                .collect(),
+            y_ticks: y_ticks.marks.into_iter().map(y_mark).collect(),
             layers: figure.series.iter().map(|series| Layer::of(series, &frame)).collect(),
-            legend: Vec::new(),
             has_grid: !figure.equal_axes,
-            is_empty: data().next().is_none(),
-            frame,
+            ..Self::blank(figure, frame, x_ticks)
         };
         drawing.add_legend(&figure.series);
         drawing
+    }
+
+    pub(super) fn in_rows(figure: &Figure) -> Self {
+        let x = Range::around(figure.drawn().flat_map(Datum::heights), &figure.y);
+        let bottom = TOP_PX + ROW_PX * figure.series.len() as f64;
+        let frame =
+            Frame { left: RIGHT_PX, right: WIDTH_PX - RIGHT_PX, top: TOP_PX, bottom, x, y: x };
+        let mut drawing =
+            Self { has_upright_grid: true, ..Self::blank(figure, frame, x.ticks(&figure.y)) };
+        for (row, series) in figure.series.iter().enumerate() {
+            let top = TOP_PX + ROW_PX * row as f64;
+            let spot = |value| [frame.x_px(value), top + 0.7 * ROW_PX];
+            let mut layer = Layer::blank(series.style);
+            for datum in series.data.iter().filter(|datum| datum.is_drawn()) {
+                if let Some(ends) = datum.drawn_interval() {
+                    layer.marks.level_error_bar(ends.map(spot));
+                }
+                layer.marks.marker(series.style.marker, spot(datum.y));
+            }
+            drawing.layers.push(layer);
+            let label = printable(&series.label);
+            drawing.legend.push((Px(frame.left + GAP_PX / 2.0), Px(top + 0.25 * ROW_PX), label));
+        }
+        drawing
+    }
+
+    /// The frame and its x axis, with as many ticks as have room.
+    fn blank(figure: &Figure, frame: Frame, x_ticks: Ticks) -> Self {
+        let needed_px = (widest_px(&x_ticks) + GAP_PX) * x_ticks.marks.len() as f64;
+        let x_stride = (needed_px / (frame.right - frame.left)).ceil().max(1.0) as usize;
+        let x_marks = x_ticks.marks.into_iter().step_by(x_stride);
+        Self {
+            title: printable(&figure.title),
+            height: Px(frame.bottom + X_AXIS_PX),
+            x_caption: printable(&x_ticks.caption),
+            y_caption: String::new(),
+            x_ticks: x_marks.map(|(value, label)| (Px(frame.x_px(value)), label)).collect(),
+            y_ticks: Vec::new(),
+            layers: Vec::new(),
+            legend: Vec::new(),
+            has_grid: false,
+            has_upright_grid: false,
+            is_empty: figure.drawn().next().is_none(),
+            frame,
+        }
     }
 
     /// Below the plot, where it hides no data, in as many rows as it takes.
@@ -139,9 +173,13 @@ impl Frame {
 }
 
 impl Layer {
-    fn of(series: &Series, frame: &Frame) -> Self {
+    fn blank(style: Style) -> Self {
         let [band, line, marks] = Default::default();
-        let mut layer = Self { style: series.style, band, line, marks };
+        Self { style, band, line, marks }
+    }
+
+    fn of(series: &Series, frame: &Frame) -> Self {
+        let mut layer = Self::blank(series.style);
         for stretch in series.data.split(|datum| !datum.is_drawn()) {
             // A line through one datum would show nothing.
             if series.kind == Kind::Points || stretch.len() == 1 {

@@ -1,47 +1,30 @@
 //! Accuracy and cost as the run goes.
 
 use skyfed_io::run_folder::RoundRow;
+use skyfed_io::study_folder::Along;
 
-use super::Panel;
+use crate::accuracy::AccuracyPlot;
 use crate::figure::{Axis, Datum, Figure};
+use crate::page::Panel;
 
 /// More rounds than this are averaged in blocks, or one noisy line would hide the other.
 const MOST_COST_POINTS: usize = 200;
 
 pub(super) fn accuracy_panels(rounds: &[RoundRow]) -> [Panel; 4] {
-    let panel = |name, title, axis: Axis, positions: Vec<f64>| {
-        let evaluated = (rounds.iter().zip(positions))
-            .filter_map(|(row, x)| Some(Datum::new(x, 100.0 * row.accuracy?)));
-        let accuracy = Axis::new("Test accuracy", "%").including(100.0);
-        let figure = Figure::new(title, axis.including(0.0), accuracy);
-        Panel::new(name, &figure.line("", evaluated), "")
-    };
-    [
-        panel(
-            "accuracy-by-round",
-            "Accuracy by round",
-            Axis::count("Round"),
-            rounds.iter().map(|row| row.round.into()).collect(),
-        ),
-        panel(
-            "accuracy-by-time",
-            "Accuracy by simulated time",
-            Axis::new("Simulated time", "s"),
-            rounds.iter().map(|row| row.time_s).collect(),
-        ),
-        panel(
-            "accuracy-by-vehicle-energy",
-            "Accuracy by the vehicles’ energy",
-            Axis::new("Vehicles’ energy so far", "J"),
-            running_total(rounds.iter().map(|row| row.vehicle_energy_j)),
-        ),
-        panel(
-            "accuracy-by-uav-energy",
-            "Accuracy by the UAV’s energy",
-            Axis::new("UAV’s energy so far", "kJ"),
-            running_total(rounds.iter().map(|row| row.uav_energy_j / 1e3)),
-        ),
-    ]
+    Along::ALL.map(|along| {
+        let spent = match along {
+            Along::Round => rounds.iter().map(|row| row.round.into()).collect(),
+            Along::TimeS => rounds.iter().map(|row| row.time_s).collect(),
+            Along::VehicleEnergyJ => running_total(rounds.iter().map(|row| row.vehicle_energy_j)),
+            Along::UavEnergyJ => running_total(rounds.iter().map(|row| row.uav_energy_j)),
+        };
+        let plot = AccuracyPlot::along(along);
+        let evaluated = rounds
+            .iter()
+            .zip(spent)
+            .filter_map(|(row, at)| Some(plot.datum(at, row.accuracy?, None)));
+        Panel::new(plot.name, &plot.figure.clone().line("", evaluated), "")
+    })
 }
 
 fn running_total(values: impl Iterator<Item = f64>) -> Vec<f64> {

@@ -3,31 +3,14 @@
 use skyfed_io::run_folder::{Run, Summary};
 
 use super::curves::mean;
+use crate::FROM_A_CURVE;
 use crate::numbers::{UNKNOWN, counted, energy, grouped, percent, rounded, seconds};
-
-pub(super) struct Headline {
-    pub(super) answer: String,
-    pub(super) ending: String,
-    pub(super) tiles: [Tile; 6],
-}
-
-pub(super) struct Tile {
-    pub(super) label: &'static str,
-    pub(super) value: String,
-    pub(super) detail: String,
-}
-
-impl Headline {
-    pub(super) fn of(run: &Run) -> Self {
-        let summary = run.summary.clone().unwrap_or_else(|| summary_so_far(run));
-        Self { answer: answer(&summary), ending: ending(&summary), tiles: tiles(&summary) }
-    }
-}
+use crate::page::Tile;
 
 const UNFINISHED: &str = "unfinished";
 
 /// For a run that wrote no summary.
-fn summary_so_far(run: &Run) -> Summary {
+pub(super) fn summary_so_far(run: &Run) -> Summary {
     let rounds = &run.rounds;
     let evaluated = rounds.iter().rfind(|row| row.accuracy.is_some());
     Summary {
@@ -47,7 +30,7 @@ fn summary_so_far(run: &Run) -> Summary {
     }
 }
 
-fn answer(summary: &Summary) -> String {
+pub(super) fn answer(summary: &Summary) -> String {
     if summary.rounds == 0 {
         return "No round was completed.".to_owned();
     }
@@ -62,6 +45,13 @@ fn answer(summary: &Summary) -> String {
         energy(summary.vehicle_energy_j),
         energy(summary.uav_energy_j),
     )
+}
+
+pub(super) fn context(summary: &Summary) -> String {
+    match summary.training_mode.as_str() {
+        "curve" => format!("{} {FROM_A_CURVE}", ending(summary)),
+        _ => ending(summary),
+    }
 }
 
 fn ending(summary: &Summary) -> String {
@@ -81,7 +71,7 @@ fn ending(summary: &Summary) -> String {
     format!("{reason} In {skipped} the model stayed as it was, for lack of usable updates.")
 }
 
-fn tiles(summary: &Summary) -> [Tile; 6] {
+pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
     let tile = |label, value, detail| Tile { label, value, detail };
     let show = |value: Option<f64>, format: fn(f64) -> String| value.map_or(UNKNOWN.into(), format);
     let per_round = |total: f64, format: fn(f64) -> String| {

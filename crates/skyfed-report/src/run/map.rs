@@ -6,9 +6,9 @@ use std::f64::consts::TAU;
 use skyfed_core::{Point, Uav};
 use skyfed_io::run_folder::Run;
 
-use super::Panel;
 use crate::figure::{Axis, Datum, Figure, Kind, Style};
 use crate::numbers::grouped;
+use crate::page::Panel;
 
 const MOST_UPLOADS_DRAWN: usize = 2000;
 const CIRCLE_SIDES: u32 = 120;

@@ -1,3 +1,4 @@
+mod compare;
 mod run;
 mod solve;
 

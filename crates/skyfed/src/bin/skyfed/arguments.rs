@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use skyfed::scenario::{self, Loaded};
+use skyfed::study::Design;
 use skyfed::{Error, Registry};
 
 /// Simulates and optimises federated learning between vehicles and UAVs.
@@ -26,6 +27,13 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Run scenarios by settings by seeds, and compare them with intervals
+    Compare {
+        #[command(flatten)]
+        study: StudyArguments,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
     /// Print a scenario with every setting explained, to save and edit
     Init {
         #[command(flatten)]
@@ -39,9 +47,9 @@ pub enum Command {
         #[arg(long, hide = true)]
         json: bool,
     },
-    /// Redraw the report of a run folder
+    /// Redraw the report of a run or a comparison
     Report {
-        /// The run folder
+        /// The folder of results
         folder: PathBuf,
     },
     /// Print the JSON Schema of scenario files
@@ -50,9 +58,21 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct ScenarioArguments {
-    /// A TOML file, or a preset: city, baseline or plain
+    /// A TOML file, or a preset: city, baseline, plain or vecn
     #[arg(default_value = "city")]
     pub scenario: PathBuf,
+    #[command(flatten)]
+    pub overrides: Overrides,
+}
+
+impl ScenarioArguments {
+    pub fn load(&self, registry: &Registry) -> Result<Loaded, Error> {
+        scenario::load(&self.scenario, &self.overrides.assignments(), registry)
+    }
+}
+
+#[derive(Args)]
+pub struct Overrides {
     /// Change a setting, such as scheduler.method=full; `skyfed init` lists them all
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
@@ -61,11 +81,46 @@ pub struct ScenarioArguments {
     pub seed: Option<u64>,
 }
 
-impl ScenarioArguments {
-    pub fn load(&self, registry: &Registry) -> Result<Loaded, Error> {
-        let seed = self.seed.map(|seed| format!("seed={seed}"));
-        let overrides: Vec<String> = self.set.iter().cloned().chain(seed).collect();
-        scenario::load(&self.scenario, &overrides, registry)
+impl Overrides {
+    fn assignments(&self) -> Vec<String> {
+        self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))).collect()
+    }
+}
+
+#[derive(Args)]
+pub struct StudyArguments {
+    /// TOML files or presets
+    #[arg(default_value = "city", value_name = "SCENARIO")]
+    pub scenarios: Vec<PathBuf>,
+    /// Try each value of a setting, such as scheduler.method=full,nominal; repeat it for a grid
+    #[arg(long, value_name = "KEY=a,b")]
+    pub vary: Vec<String>,
+    /// The arm that differences are taken from, by its name or a part of it [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub baseline: Option<String>,
+    /// How many seeds every arm meets, from the scenario's seed or --seed on
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    pub seeds: u32,
+    /// From 0 to 1 [default: stop.accuracy, or 95% of the baseline's mean final accuracy]
+    #[arg(long, value_name = "A")]
+    pub target_accuracy: Option<f64>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// Keep the cells that have finished in --out, and run the rest
+    #[arg(long, requires = "out")]
+    pub resume: bool,
+}
+
+impl StudyArguments {
+    pub fn design(&self) -> Design {
+        Design {
+            scenarios: self.scenarios.clone(),
+            vary: self.vary.clone(),
+            set: self.overrides.assignments(),
+            seeds: self.seeds,
+            baseline: self.baseline.clone(),
+            target_accuracy: self.target_accuracy,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `skyfed` command.
 
 mod arguments;
+mod compare;
 mod failure;
 mod run;
 mod terminal;
@@ -31,12 +32,13 @@ fn execute(command: Command) -> Result<(), Failure> {
     let registry = Registry::default();
     match command {
         Command::Run { scenario, output } => run::run(&scenario, &output, &registry),
+        Command::Compare { study, output } => compare::compare(&study, &output, &registry),
         Command::Init { scenario } => {
             let scenario = scenario.load(&registry)?.scenario;
             print(scenario::to_toml(&scenario, &registry, Comments::With).trim_end())
         }
         Command::Solve { file, .. } => print_json(&skyfed::solve_file(&file)?),
-        Command::Report { folder } => print(report::write_run_report(&folder)?.display()),
+        Command::Report { folder } => print(report::write_report(&folder)?.display()),
         Command::Schema => print_json(&scenario::scenario_schema(&registry)),
     }
 }

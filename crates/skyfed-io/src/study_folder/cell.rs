@@ -1,0 +1,73 @@
+//! The run folders inside a study's folder.
+
+use std::fs;
+use std::path::Path;
+
+use ring::digest::{SHA256, digest};
+
+use super::ArmName;
+use crate::run_folder::read::{read_json, read_table};
+use crate::run_folder::{ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary};
+use crate::{InputError, OutputError, read_text};
+
+const MOST_NAME_CHARACTERS: usize = 48;
+const HASH_BYTES: usize = 6;
+
+/// Where an arm's cells are, from the study's folder. Other arms have no say in it, so arms can be
+/// added. The hash keeps apart names that differ only in case, in punctuation or far from the start.
+fn arm_folder(arm: &ArmName) -> String {
+    let words = [&arm.scenario].into_iter().chain(arm.settings.values());
+    let readable: String = (words.flat_map(|word| word.chars().chain(['-'])))
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+        .skip_while(|&c| c == '-')
+        .take(MOST_NAME_CHARACTERS)
+        .collect();
+    let identity = serde_json::json!([arm.scenario, arm.settings]).to_string();
+    let hash = digest(&SHA256, identity.as_bytes());
+    let hex: String = hash.as_ref()[..HASH_BYTES].iter().map(|b| format!("{b:02x}")).collect();
+    format!("cells/{readable}{hex}")
+}
+
+pub fn cell_folder(arm: &ArmName, seed: u64) -> String {
+    format!("{}/seed-{seed}", arm_folder(arm))
+}
+
+/// Leaves an empty folder in place of whatever an unfinished run wrote.
+pub fn clear_cell(folder: &Path) -> Result<(), OutputError> {
+    let cleared = if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
+    cleared.and_then(|()| fs::create_dir_all(folder)).map_err(|e| OutputError::new(folder, e))
+}
+
+/// What a study needs of a run that has ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FinishedCell {
+    pub scenario_toml: String,
+    pub summary: Summary,
+    /// The last one has the accuracy of the final model.
+    pub rounds: Vec<RoundRow>,
+}
+
+impl FinishedCell {
+    /// `None` if the run has not started, or did not end.
+    pub fn read(folder: &Path) -> Result<Option<Self>, InputError> {
+        if !folder.join(SUMMARY_FILE).exists() {
+            return Ok(None);
+        }
+        let remedy = format!("delete {} and use --resume to run it again", folder.display());
+        Self::read_files(folder).map(Some).map_err(|error| InputError { remedy, ..error })
+    }
+
+    fn read_files(folder: &Path) -> Result<Self, InputError> {
+        let summary: Summary = read_json(&folder.join(SUMMARY_FILE))?;
+        let path = folder.join(ROUNDS_FILE);
+        let mut rounds: Vec<RoundRow> = read_table(&path, false)?;
+        if rounds.len() != summary.rounds as usize {
+            let cause = format!("it has {} of the run's {} rounds", rounds.len(), summary.rounds);
+            return Err(InputError::new(&path, cause, ""));
+        }
+        if let Some(last) = rounds.last_mut() {
+            last.accuracy = summary.accuracy;
+        }
+        Ok(Self { scenario_toml: read_text(&folder.join(SCENARIO_FILE))?, summary, rounds })
+    }
+}

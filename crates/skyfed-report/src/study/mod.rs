@@ -1,0 +1,63 @@
+//! The report of a study.
+
+mod figures;
+mod headline;
+mod scale;
+mod tables;
+
+use std::path::{Path, PathBuf};
+
+use skyfed_io::study_folder::{ArmResult, Comparison, Tables};
+
+use crate::ReportError;
+use crate::page::{Page, Section};
+
+/// Writes `figures/*.svg` and `report.html` into a study's folder, and returns the page's path.
+pub fn write_study_report(folder: &Path) -> Result<PathBuf, ReportError> {
+    let Tables { comparison, curves } = Tables::read(folder)?;
+    let mut sections = Vec::from(tables::all(&comparison).map(Section::Table));
+    let learning = figures::accuracy_panels(&comparison, &curves);
+    sections.push(Section::Figures("Learning", learning.into()));
+    sections.push(Section::Figures("Each metric", figures::metric_panels(&comparison).into()));
+    let mechanisms =
+        baseline(&comparison).filter(|arm| arm.finished > 0).map(|arm| &arm.mechanisms);
+    sections
+        .extend(mechanisms.map(|m| Section::Mechanisms("The baseline’s mechanisms", m.clone())));
+    let failures = comparison.failures().collect::<Vec<_>>().join("\n");
+    sections.extend((!failures.is_empty()).then_some(Section::Listing("Failed cells", failures)));
+    let page = Page {
+        command: "compare",
+        answer: headline::answer(&comparison),
+        context: headline::context(&comparison).join(" "),
+        tiles: Vec::new(),
+        sections,
+        footer: format!(
+            "Simulated by skyfed {}. The numbers are in results.csv, comparison.csv and curves.csv.",
+            comparison.skyfed_version
+        ),
+    };
+    Ok(page.write(folder)?)
+}
+
+/// The tables and the answer, for a terminal.
+pub fn study_in_words(comparison: &Comparison) -> String {
+    let tables = tables::all(comparison).map(|table| table.to_string());
+    let notes = [headline::context(comparison), tables::notes_for_a_terminal(comparison)].concat();
+    format!("{}\n{}\n\n{}", tables.join("\n"), notes.join("\n"), headline::answer(comparison))
+}
+
+fn baseline(comparison: &Comparison) -> Option<&ArmResult> {
+    comparison.arms.iter().find(|arm| arm.id.name == comparison.baseline)
+}
+
+/// The arms' one training mode, if they agree on it.
+fn common_mode(comparison: &Comparison) -> Option<&str> {
+    let mut modes = comparison.arms.iter().filter_map(|arm| arm.training_mode.as_deref());
+    modes.next().filter(|&first| modes.all(|mode| mode == first))
+}
+
+/// What follows a name, or part of one, so that a curve is never taken for real training.
+fn mode_mark(comparison: &Comparison, arm: &ArmResult) -> &'static str {
+    let is_curve = arm.training_mode.as_deref() == Some("curve");
+    if is_curve && common_mode(comparison).is_none() { " (curve)" } else { "" }
+}

@@ -1,0 +1,145 @@
+//! What a study takes from a finished run: its metrics and its learning curve.
+
+use std::collections::BTreeMap;
+
+use skyfed_io::run_folder::{RoundRow, Summary};
+use skyfed_io::study_folder::{Along, Estimate, FinishedCell, Metric};
+
+use super::statistics::Tally;
+
+const CURVE_POINTS: u32 = 100;
+
+/// A model that was evaluated, and what had been spent on it, in the order of [`Along::ALL`].
+#[derive(Clone, Copy)]
+struct Milestone {
+    spent: [f64; 4],
+    accuracy: f64,
+}
+
+fn milestones(rounds: &[RoundRow]) -> Vec<Milestone> {
+    let (mut vehicle_energy_j, mut uav_energy_j) = (0.0, 0.0);
+    let evaluated = |row: &RoundRow| {
+        vehicle_energy_j += row.vehicle_energy_j;
+        uav_energy_j += row.uav_energy_j;
+        let spent = [row.round.into(), row.time_s, vehicle_energy_j, uav_energy_j];
+        Some(Milestone { spent, accuracy: row.accuracy? })
+    };
+    rounds.iter().filter_map(evaluated).collect()
+}
+
+pub(super) fn metrics(cell: &FinishedCell, target_accuracy: Option<f64>) -> BTreeMap<Metric, f64> {
+    let Summary { resource_cost, hindsight_cost, lost_uploads, uploads, .. } = cell.summary;
+    let is_reached = |at: &Milestone| target_accuracy.is_some_and(|target| at.accuracy >= target);
+    let reached = milestones(&cell.rounds).into_iter().find(is_reached);
+    let to_target = |along: Along| Some(reached?.spent[along as usize]);
+    let value = |metric| match metric {
+        Metric::Accuracy => cell.summary.accuracy,
+        Metric::ResourceCost => resource_cost,
+        Metric::HindsightGap => Some(resource_cost? / hindsight_cost? - 1.0),
+        Metric::LostShare => Some(lost_uploads as f64 / uploads as f64),
+        Metric::TimeS => Some(cell.summary.time_s),
+        Metric::VehicleEnergyJ => Some(cell.summary.vehicle_energy_j),
+        Metric::UavEnergyJ => Some(cell.summary.uav_energy_j),
+        Metric::RoundsToTarget => to_target(Along::Round),
+        Metric::TimeToTargetS => to_target(Along::TimeS),
+        Metric::VehicleEnergyToTargetJ => to_target(Along::VehicleEnergyJ),
+        Metric::UavEnergyToTargetJ => to_target(Along::UavEnergyJ),
+    };
+    let finite = |metric| Some((metric, value(metric).filter(|value| value.is_finite())?));
+    Metric::ALL.into_iter().filter_map(finite).collect()
+}
+
+/// The stretch of each axis that all of an arm's seeds cover. Beyond it, a mean would be of the
+/// slow seeds alone.
+#[derive(Clone, Copy)]
+pub(super) struct Overlap([[f64; 2]; 4]);
+
+impl Overlap {
+    pub const EVERYTHING: Self = Self([[0.0, f64::INFINITY]; 4]);
+
+    pub fn narrow(&mut self, rounds: &[RoundRow]) {
+        let milestones = milestones(rounds);
+        for (axis, [start, end]) in self.0.iter_mut().enumerate() {
+            *start = start.max(milestones.first().map_or(f64::INFINITY, |at| at.spent[axis]));
+            *end = end.min(milestones.last().map_or(0.0, |at| at.spent[axis]));
+        }
+    }
+
+    fn points(self, along: Along) -> Vec<f64> {
+        let [start, end] = self.0[along as usize];
+        let point = |index: u32| {
+            let at = start + (end - start) * f64::from(index) / f64::from(CURVE_POINTS - 1);
+            if along == Along::Round { at.round() } else { at.min(end) }
+        };
+        let count = if start <= end && end.is_finite() { CURVE_POINTS } else { 0 };
+        let mut points: Vec<f64> = (0..count).map(point).collect();
+        points.dedup();
+        points
+    }
+}
+
+/// An arm's mean accuracy at evenly spaced points along each axis.
+pub(super) struct MeanCurves(Vec<(Along, f64, Tally)>);
+
+impl MeanCurves {
+    pub fn over(overlap: Overlap) -> Self {
+        let along =
+            |along| overlap.points(along).into_iter().map(move |at| (along, at, Tally::default()));
+        Self(Along::ALL.into_iter().flat_map(along).collect())
+    }
+
+    /// A seed's accuracy runs in a straight line from one evaluation to the next.
+    pub fn add(&mut self, rounds: &[RoundRow]) {
+        let milestones = milestones(rounds);
+        for (along, at, tally) in &mut self.0 {
+            let spent = |milestone: &Milestone| milestone.spent[*along as usize];
+            let passed = milestones.partition_point(|milestone| spent(milestone) <= *at);
+            let Some(before) = milestones[..passed].last() else { continue };
+            let gain = milestones.get(passed).map_or(0.0, |after| {
+                let share = (*at - spent(before)) / (spent(after) - spent(before));
+                share * (after.accuracy - before.accuracy)
+            });
+            tally.add(before.accuracy + gain);
+        }
+    }
+
+    pub fn estimates(&self) -> impl Iterator<Item = (Along, f64, Estimate)> {
+        self.0.iter().map(|(along, at, tally)| (*along, *at, tally.estimate()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+
+    #[test]
+    fn a_mean_curve_interpolates_and_ends_with_the_shortest_seed() {
+        // Accuracy is time / 100 on one seed and time / 200 on the other, in every second round.
+        let run = |round_s: f64, rounds: u32, slope: f64| -> Vec<RoundRow> {
+            let row = |round: u32| {
+                let time_s = round_s * f64::from(round);
+                let accuracy = round.is_multiple_of(2).then_some(slope * time_s);
+                RoundRow { round, time_s, accuracy, ..RoundRow::default() }
+            };
+            (1..=rounds).map(row).collect()
+        };
+        let runs = [run(2.0, 20, 0.01), run(3.0, 10, 0.005)];
+        let mut overlap = Overlap::EVERYTHING;
+        runs.iter().for_each(|rounds| overlap.narrow(rounds));
+        assert_eq!(overlap.points(Along::Round), Vec::from_iter((2..=10).map(f64::from)));
+
+        let mut curves = MeanCurves::over(overlap);
+        runs.iter().for_each(|rounds| curves.add(rounds));
+        let by_time: Vec<_> = curves.estimates().filter(|point| point.0 == Along::TimeS).collect();
+        assert_eq!((by_time[0].1, by_time[99].1), (6.0, 30.0));
+        for (_, time_s, accuracy) in by_time {
+            assert_eq!(accuracy.seeds, 2);
+            assert_relative_eq!(accuracy.mean.unwrap(), 0.0075 * time_s, epsilon = 1e-12);
+        }
+
+        overlap.narrow(&[]);
+        assert_eq!(MeanCurves::over(overlap).estimates().count(), 0);
+    }
+}
