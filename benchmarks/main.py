@@ -6,8 +6,13 @@ from pathlib import Path
 
 import allocation
 import federated
+import reinforcement
 
-SUITES = {"federated": federated.measure, "allocation": allocation.measure}
+SUITES = {
+    "federated": federated.measure,
+    "allocation": allocation.measure,
+    "reinforcement": reinforcement.measure,
+}
 
 
 def main() -> None:

@@ -2,9 +2,13 @@
 
 pub mod data;
 mod input;
+pub mod onnx;
 mod output;
 pub mod run_folder;
+pub mod study_folder;
+mod tensors;
 pub mod trace;
+pub mod training_folder;
 
 pub use input::{InputError, read_text};
 pub use output::{OutputError, write_atomically};

@@ -216,3 +216,72 @@ impl Objective<'_> {
         loss
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::*;
+
+    const ADVANTAGES: [f32; 2] = [0.7, -1.3];
+
+    fn objective<T>(actions: &[f32], apply: impl FnOnce(Objective) -> T) -> T {
+        let none = &[][..];
+        let batch = Batch {
+            actions,
+            pairs: none,
+            observations: none,
+            rewards: none,
+            goes_on: none,
+            next: none,
+        };
+        let settings =
+            AgentSettings { entropy_bonus: 0.2, saturation_penalty: 0.1, ..Default::default() };
+        apply(Objective { batch: &batch, advantages: &ADVANTAGES, settings: &settings })
+    }
+
+    /// Compares slopes with central differences of the mean of a loss over both rows.
+    fn assert_slopes(slopes: &[f32], at: &[f32], loss: impl Fn(&[f64], usize) -> f64) {
+        let moved = |place: usize, by: f64| {
+            let mut point: Vec<f64> = at.iter().map(|&value| value.into()).collect();
+            point[place] += by;
+            (loss(&point, 0) + loss(&point, 1)) / 2.0
+        };
+        let slope = |place| ((moved(place, 1e-5) - moved(place, -1e-5)) / 2e-5) as f32;
+        assert_abs_diff_eq!(
+            slopes,
+            &(0..at.len()).map(slope).collect::<Vec<_>>()[..],
+            epsilon = 1e-5
+        );
+    }
+
+    #[test]
+    fn gaussian_slopes_follow_the_definition() {
+        let (actions, at) = ([0.1, 1.2, -0.5, 0.0], [0.3, 2.5, -1.0, 0.2, -0.5, -1.0]);
+        let (mut slopes, mut spread_slopes) = (Vec::new(), [0.0; 2]);
+        objective(&actions, |it| it.gaussian(&at[..4], &at[4..], &mut slopes, &mut spread_slopes));
+        slopes.extend(spread_slopes);
+        assert_slopes(&slopes, &at, |point, row| {
+            let loss = |action: usize| {
+                let (output, log_spread) = (point[2 * action + row], point[4 + action]);
+                let miss = f64::from(actions[2 * action + row]) - output.tanh();
+                let log_density = -0.5 * (miss / log_spread.exp()).powi(2) - log_spread;
+                let excess = (output.abs() - 2.0).max(0.0);
+                -f64::from(ADVANTAGES[row]) * log_density - 0.2 * log_spread + 0.1 * excess.powi(2)
+            };
+            loss(0) + loss(1)
+        });
+    }
+
+    #[test]
+    fn softmax_slopes_follow_the_definition() {
+        let (logits, mut slopes) = ([0.3, 2.5, -1.0, 0.2, -0.5, 1.0], Vec::new());
+        objective(&[2.0, 0.0], |it| it.softmax(&logits, &mut slopes));
+        assert_slopes(&slopes, &logits, |point, row| {
+            let odds = [0, 2, 4].map(|first| point[first + row].exp());
+            let chances = odds.map(|own| own / odds.iter().sum::<f64>());
+            let entropy: f64 = chances.iter().map(|chance| -chance * chance.ln()).sum();
+            -f64::from(ADVANTAGES[row]) * chances[[2, 0][row]].ln() - 0.2 * entropy
+        });
+    }
+}

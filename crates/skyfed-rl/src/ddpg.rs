@@ -77,16 +77,23 @@ impl Ddpg {
 
         let Networks { weights, targets } = &mut global.networks;
         let (first, others) = self.shards.split_at_mut(1);
-        for network in if moves_actor { ACTOR } else { CRITIC }..weights.len() {
-            let gradient = &mut first[0].gradients[network];
-            for shard in &*others {
-                vector::add_scaled(gradient, 1.0, &shard.gradients[network]);
-            }
-            self.descents[network].step(&mut weights[network], gradient, lr_share);
-            if moves_actor && let Some(target) = targets.get_mut(network) {
-                vector::lerp(target, settings.polyak as f32, &weights[network]);
-            }
-        }
+        let no_targets = (targets.len()..weights.len()).into_par_iter().map(|_| None);
+        let targets = targets.par_iter_mut().map(Some).chain(no_targets);
+        (weights, targets, &mut first[0].gradients, &mut self.descents)
+            .into_par_iter()
+            .enumerate()
+            .skip(if moves_actor { ACTOR } else { CRITIC })
+            // One shard means one thread.
+            .with_min_len(if others.is_empty() { usize::MAX } else { 1 })
+            .for_each(|(network, (weights, target, gradient, descent))| {
+                for shard in &*others {
+                    vector::add_scaled(gradient, 1.0, &shard.gradients[network]);
+                }
+                descent.step(weights, gradient, lr_share);
+                if moves_actor && let Some(target) = target {
+                    vector::lerp(target, settings.polyak as f32, weights);
+                }
+            });
         Ok(())
     }
 }

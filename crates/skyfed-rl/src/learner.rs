@@ -32,7 +32,7 @@ struct Passes {
     outputs: Vec<f32>,
     actions: Vec<f32>,
     slopes: Vec<f32>,
-    input_slopes: Vec<f32>,
+    action_slopes: Vec<f32>,
 }
 
 impl Learner {
@@ -51,7 +51,7 @@ impl Learner {
                 outputs: Vec::new(),
                 actions: Vec::new(),
                 slopes: Vec::new(),
-                input_slopes: Vec::new(),
+                action_slopes: Vec::new(),
             },
             gradients: networks.zeros(),
             tally: Tally::default(),
@@ -129,9 +129,9 @@ impl Passes {
         let value_sum = values.iter().copied().map(f64::from).sum();
 
         refill(&mut self.slopes, values.iter().map(|_| -1.0));
-        self.input_slopes.resize(batch.pairs.len(), 0.0);
-        self.critic.input_gradient(&weights[CRITIC], &self.slopes, &mut self.input_slopes);
-        let slopes = &mut self.input_slopes[batch.observations.len()..];
+        let slopes = &mut self.action_slopes;
+        slopes.resize(self.actions.len(), 0.0);
+        self.critic.input_gradient(&weights[CRITIC], &self.slopes, slopes);
         for ((slope, &output), &action) in slopes.iter_mut().zip(&self.outputs).zip(&self.actions) {
             *slope = slope_at_output(*slope, output, action, settings.saturation_penalty as f32);
         }

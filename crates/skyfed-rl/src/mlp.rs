@@ -42,7 +42,7 @@ impl Mlp {
         self.network.backward(weights, &mut self.workspace, slopes, wanted);
     }
 
-    /// Carries `slopes` back to the inputs.
+    /// Carries `slopes` back to the last inputs, as many as `gradient` has room for.
     pub fn input_gradient(&mut self, weights: &[f32], slopes: &[f32], gradient: &mut [f32]) {
         let wanted = Gradients { parameters: None, input: Some(gradient) };
         self.network.backward(weights, &mut self.workspace, slopes, wanted);

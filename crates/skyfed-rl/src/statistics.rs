@@ -12,7 +12,7 @@ pub struct Statistics {
     pub reward: f64,
     /// The critic's mean squared error.
     pub critic_loss: f64,
-    /// Minus the critic's value of the actor's actions; for A3C, minus advantage times log-likelihood.
+    /// Minus the critic's value of the actor's actions; for A3C, `-advantage * log π(action)`.
     pub actor_loss: f64,
     /// The critic's estimate for the rows that it learnt from.
     pub value: f64,

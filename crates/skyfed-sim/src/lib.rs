@@ -9,6 +9,9 @@ mod registry;
 pub mod scenario;
 mod setup;
 mod simulation;
+mod statistics;
+pub mod study;
+pub mod training;
 
 pub use error::Error;
 pub use learning::Curves;

@@ -22,7 +22,8 @@ pub fn solve_file(path: &Path) -> Result<Solution, Error> {
         return Err(not_a_problem("it holds no object".into()).into());
     }
     let in_file = |error| Error::Setting { place: Some(path.display().to_string()), error };
-    Node(&schema_of::<Problem>()).check("", &mut document).map_err(in_file)?;
+    let schema = Node(&schema_of::<Problem>());
+    schema.check(schema, "", &mut document).map_err(in_file)?;
     let problem: Problem = serde_json::from_value(document).expect("it agrees with the schema");
     let jobs = problem.jobs().map_err(in_file)?;
     solve(&problem.terms(), &jobs).map_err(|infeasible| in_file(infeasible.into()))

@@ -7,6 +7,7 @@ use serde_json::json;
 use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
 
 use crate::scenario::{Comments, to_toml};
+use crate::statistics::median;
 use crate::{Error, Progress, Registry, Simulation};
 
 impl Simulation {
@@ -19,7 +20,7 @@ impl Simulation {
         let roads = trace.map_or(word("mobility", "roads").into(), |name| name.to_string_lossy());
         let attack = match word("attack", "kind") {
             "none" => "none".into(),
-            kind => format!("{kind} by {:.0}% of vehicles", 100.0 * scenario.attack.fraction),
+            kind => format!("{kind} by {} of the vehicles", self.attacker_count()),
         };
         let mechanisms = [
             ("traffic", format!("{roads}, {} vehicles", self.vehicle_count())),
@@ -73,6 +74,7 @@ pub fn record(
         summary.uav_energy_j += row.uav_energy_j;
         summary.uploads += u64::from(row.selected);
         summary.lost_uploads += u64::from(row.selected - row.delivered);
+        summary.rejected_uploads += u64::from(row.delivered - row.accepted);
         summary.skipped_rounds += u32::from(row.skipped);
         resource_cost += row.resource_cost;
         hindsight_cost += row.hindsight_cost;
@@ -85,15 +87,11 @@ pub fn record(
     let per_round = |total: f64| (summary.rounds > 0).then(|| total / f64::from(summary.rounds));
     summary.resource_cost = per_round(resource_cost);
     summary.hindsight_cost = per_round(hindsight_cost);
+    summary.vehicles = simulation.vehicle_count() as u64;
+    summary.contributors = simulation.contributor_count() as u64;
     summary.stop_reason = stop_reason.name().into();
     summary.wall_s_per_round = median(&mut round_walls_s);
     summary.wall_s = started.elapsed().as_secs_f64();
     writer.finish(&summary, simulation.weights().as_deref())?;
     Ok(summary)
-}
-
-pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    let below = values.get(values.len().checked_sub(1)? / 2)?;
-    Some(below.midpoint(values[values.len() / 2]))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares};
+use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
 use skyfed_control::selector::{All, ByReputation, RandomChoice};
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
 use skyfed_core::{Dataset, SettingError, Shape};
@@ -13,6 +13,7 @@ use skyfed_nn::{Layer, models};
 
 use crate::Error;
 use crate::scenario::Scenario;
+use crate::training::load_policy;
 
 type Factory<Made> = dyn Fn(&Scenario, &Dataset) -> Result<Made, PluginError> + Send + Sync;
 
@@ -101,8 +102,16 @@ impl Default for Registry {
             .add("random", |s, _| Ok(Box::new(RandomChoice::new(s.selection.count, s.root_seed()))))
             .add("all", |_, _| Ok(Box::new(All)));
         (registry.schedulers)
+            .add("robust", |s, _| {
+                Ok(Box::new(Robust::new(
+                    &s.channel,
+                    s.uav.tx_power_dbm.watts(),
+                    s.scheduler.miss_probability,
+                )))
+            })
             .add("nominal", |_, _| Ok(Box::new(Nominal)))
             .add("equalise", |_, _| Ok(Box::new(Equalise)))
+            .add("policy", |s, _| Ok(Box::new(load_policy(s)?)))
             .add("full", |_, _| Ok(Box::new(Full)))
             .add("random", |s, _| Ok(Box::new(RandomShares::new(s.root_seed()))));
         (registry.attacks)

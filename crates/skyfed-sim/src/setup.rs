@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use skyfed_control::allocation::Job;
+use skyfed_control::allocation::{Job, widest_share_hz};
 use skyfed_core::{Dataset, Point, SettingError, Task, Trace, VehicleId};
 use skyfed_fl::model::Model;
 use skyfed_fl::partition::Deal;
 use skyfed_io::data::{IdxSet, digits, load_idx};
 use skyfed_world::World;
+use skyfed_world::channel::Blockage;
 use skyfed_world::traffic::Traffic;
 
 use crate::Error;
@@ -77,7 +78,12 @@ pub(crate) fn deal_samples(
         samples_per_vehicle: scenario.data.samples_per_vehicle,
         seed: scenario.root_seed(),
     };
-    deal.deal(&data.train.labels, &homes)
+    deal.deal(&data.train.labels, &homes).map_err(|error| match scenario.mobility.trace {
+        Some(_) if error.key == "fleet.vehicles" => {
+            SettingError { key: "mobility.trace".into(), ..error }
+        }
+        _ => error,
+    })
 }
 
 /// An engine whose vehicles train this model on these rows.
@@ -105,7 +111,7 @@ pub(crate) fn build_engine(
         rounds: scenario.rounds,
         stop_time_s: scenario.stop.time_s,
     };
-    check_link_budget(&world, &rules)?;
+    check_link_budget(scenario, &world, &rules)?;
     check_memory(scenario, rows.len(), model_bits)?;
     Ok(Engine::new(world, rules))
 }
@@ -147,25 +153,34 @@ fn check_coverage(
     Err(SettingError::new(key, cause, remedy))
 }
 
-/// Refuses a scenario in which the best-placed vehicle would be late with the band to itself.
-fn check_link_budget(world: &World, rules: &Rules) -> Result<(), SettingError> {
+/// Refuses a scenario in which the best-placed vehicle would be late with its widest share.
+fn check_link_budget(
+    scenario: &Scenario,
+    world: &World,
+    rules: &Rules,
+) -> Result<(), SettingError> {
+    // A trace may leave one vehicle alone; steady traffic hardly falls to half its usual count.
+    let fleet = (0..world.devices.len() as u32).map(VehicleId);
+    let usual = fleet.filter(|&id| world.uavs[0].covers(world.traffic.home(id))).count();
+    let fewest = if scenario.mobility.trace.is_some() { 1 } else { (usual / 2).max(1) };
+    let hz = widest_share_hz(&rules.terms, fewest.min(scenario.largest_cohort()));
     let (terms, channel) = (&rules.terms, &world.channel.settings);
     let overhead = |line_of_sight| channel.path_gain(world.uavs[0].altitude_m, line_of_sight);
-    let gain = overhead(true).max(overhead(false));
+    let gain = overhead(true).max(overhead(channel.blockage == Blockage::None));
     let download_s = world.download_s(rules.model_bits, gain);
     let jobs =
         world.devices.iter().zip((0..).map(VehicleId)).map(|(&device, id)| {
             Job::new(device, rules.workload.lightest_task(id), gain, download_s)
         });
-    let soonest_s = |job: &Job| job.soonest_s(terms.bandwidth_hz, terms);
+    let soonest_s = |job: &Job| job.soonest_s(hz, terms);
     let best = jobs.min_by(|a, b| soonest_s(a).total_cmp(&soonest_s(b)));
     let Some(job) = best.filter(|job| soonest_s(job) > terms.deadline_s) else { return Ok(()) };
 
     let compute_s = job.device.compute_s(job.task.cycles, 1.0);
-    let upload_s = job.upload_s(job.device.max_power_w, terms.bandwidth_hz, terms);
+    let upload_s = job.upload_s(job.device.max_power_w, hz, terms);
     let cause = format!(
-        "no upload could ever succeed within {} s: right below the UAV, flat out and with the whole \
-         band, the quickest vehicle needs {download_s:.3} s to download, {compute_s:.3} s to train \
+        "no upload could ever succeed within {} s: right below the UAV, flat out and with \
+         {hz:.0} Hz, the quickest vehicle needs {download_s:.3} s to download, {compute_s:.3} s to train \
          and {upload_s:.3} s to upload",
         terms.deadline_s
     );

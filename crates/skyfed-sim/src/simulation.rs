@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use skyfed_core::plugin::{Scheduler, Selector};
-use skyfed_core::{Allocation, Observation, Tensor, state};
+use skyfed_core::{Allocation, Observation, Tensor, VehicleId, state};
 use skyfed_fl::Review;
 use skyfed_fl::model::{Evaluation, Mode};
 use skyfed_io::run_folder::{Map, RoundRow, UploadRow};
@@ -80,6 +80,18 @@ impl Simulation {
         self.engine.world().devices.len()
     }
 
+    pub fn attacker_count(&self) -> usize {
+        (0..self.vehicle_count() as u32)
+            .filter(|&id| self.learning.is_attacker(VehicleId(id)))
+            .count()
+    }
+
+    /// The vehicles that have delivered an update so far.
+    pub fn contributor_count(&self) -> usize {
+        let fleet = (0..self.vehicle_count() as u32).map(VehicleId);
+        fleet.filter(|&id| self.engine.history(id).delivered > 0).count()
+    }
+
     pub fn map(&self) -> Map {
         let world = self.engine.world();
         Map { roads: world.traffic.roads(), uavs: world.uavs.clone() }
@@ -116,8 +128,10 @@ impl Simulation {
         let rated = review.verdicts.iter().filter_map(|v| Some((v.vehicle, v.reputation?)));
         let round = self.engine.aggregated(rated);
 
-        let (number, Scenario { rounds, evaluation, .. }) = (round.start.round, &self.scenario);
-        let due = number.is_multiple_of(evaluation.every) || number == *rounds;
+        let (number, Scenario { rounds, evaluation, stop, .. }) =
+            (round.start.round, &self.scenario);
+        let is_last = number == *rounds || stop.time_s.is_some_and(|end_s| round.end_s() >= end_s);
+        let due = is_last || number.is_multiple_of(evaluation.every);
         let validation = due.then(|| self.learning.validate()).transpose()?;
         if let Some(validation) = validation {
             self.engine.report_loss(validation.loss);
@@ -153,7 +167,7 @@ impl Simulation {
             time_s: round.end_s(),
             latency_s: round.latency_s(),
             vehicle_energy_j: round.vehicle_energy_j(),
-            uav_energy_j: round.uav_energy_j,
+            uav_energy_j: round.waiting_energy_j + round.uav_energy_j,
             loss: test.map(|test| test.loss),
             accuracy: test.map(|test| test.accuracy),
             selected: round.played.len() as u32,

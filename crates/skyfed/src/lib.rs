@@ -18,8 +18,14 @@
 pub use skyfed_control as control;
 pub use skyfed_core::*;
 pub use skyfed_io::run_folder;
+pub use skyfed_io::study_folder;
+pub use skyfed_io::training_folder;
 pub use skyfed_report as report;
+pub use skyfed_rl as rl;
 pub use skyfed_sim::scenario::{self, Scenario};
+pub use skyfed_sim::study;
+pub use skyfed_sim::training;
 pub use skyfed_sim::{
-    Catalogue, Curves, Error, Finished, Inputs, Progress, Registry, Simulation, engine, record, solve_file,
+    Catalogue, Curves, Error, Finished, Inputs, Progress, Registry, Simulation, engine, record,
+    solve_file,
 };

@@ -3,7 +3,9 @@
 mod equalise;
 mod full;
 mod nominal;
+pub mod policy;
 mod random;
+mod robust;
 
 use std::path::PathBuf;
 
@@ -15,6 +17,7 @@ pub use self::equalise::Equalise;
 pub use self::full::Full;
 pub use self::nominal::Nominal;
 pub use self::random::RandomShares;
+pub use self::robust::{Promise, Robust};
 
 /// How the UAV shares out computing, transmit power and bandwidth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,14 +1,13 @@
 //! The folder that holds a run's results, written as the run goes. See `docs/run-folder.md`.
 
 mod claim;
-mod model;
 pub(crate) mod read;
 mod records;
 pub(crate) mod spreadsheet;
-mod write;
+pub(crate) mod write;
 
+pub use crate::tensors::read_model;
 pub use claim::claim_folder;
-pub use model::read_model;
 pub use read::Run;
 pub use records::{Map, Mechanism, RoundRow, Summary, UploadRow};
 pub use write::RunWriter;

@@ -52,7 +52,7 @@ impl Run {
     }
 }
 
-fn check_format(folder: &Path) -> Result<(), InputError> {
+pub(crate) fn check_format(folder: &Path) -> Result<(), InputError> {
     fs::metadata(folder).map_err(|error| InputError::unreadable(folder, &error))?;
     let path = folder.join(FORMAT_FILE);
     if !path.exists() {

@@ -87,7 +87,12 @@ pub struct Summary {
     pub hindsight_cost: Option<f64>,
     pub uploads: u64,
     pub lost_uploads: u64,
+    /// Delivered, but kept out of the model.
+    pub rejected_uploads: u64,
     pub skipped_rounds: u32,
+    pub vehicles: u64,
+    /// The vehicles that delivered an update.
+    pub contributors: u64,
     pub wall_s: f64,
     /// The median.
     pub wall_s_per_round: Option<f64>,

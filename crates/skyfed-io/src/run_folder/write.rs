@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use skyfed_core::Tensor;
 
-use super::model::write_model;
 use super::records::Format;
 use super::{
     FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, ROUNDS_FILE, RoundRow, SCENARIO_FILE,
     SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
 };
-use crate::{OutputError, write_atomically};
+use crate::{OutputError, tensors, write_atomically};
 
 #[derive(Debug)]
 pub struct RunWriter {
@@ -26,9 +25,7 @@ impl RunWriter {
     /// Starts a run in a folder from [`super::claim_folder`]. Every file must be new, so the second
     /// of two processes fails before it has written anything.
     pub fn create(folder: &Path, scenario_toml: &str, map: &Map) -> Result<Self, OutputError> {
-        let format = Format { format_version: FORMAT_VERSION };
-        create_file(&folder.join(FORMAT_FILE), json(&format).as_bytes())?;
-        create_file(&folder.join(SCENARIO_FILE), scenario_toml.as_bytes())?;
+        start_folder(folder, scenario_toml)?;
         create_file(&folder.join(MAP_FILE), compact_json(map).as_bytes())?;
         Ok(Self {
             folder: folder.to_owned(),
@@ -57,29 +54,35 @@ impl RunWriter {
     /// The summary is written last: it marks the run as finished.
     pub fn finish(self, summary: &Summary, model: Option<&[Tensor]>) -> Result<(), OutputError> {
         if let Some(model) = model {
-            write_model(&self.folder.join(MODEL_FILE), model)?;
+            tensors::write(&self.folder.join(MODEL_FILE), model, None)?;
         }
         write_atomically(&self.folder.join(SUMMARY_FILE), json(summary))
     }
 }
 
+pub(crate) fn start_folder(folder: &Path, scenario_toml: &str) -> Result<(), OutputError> {
+    let format = Format { format_version: FORMAT_VERSION };
+    create_file(&folder.join(FORMAT_FILE), json(&format).as_bytes())?;
+    create_file(&folder.join(SCENARIO_FILE), scenario_toml.as_bytes()).map(drop)
+}
+
 #[derive(Debug)]
-struct Table {
+pub(crate) struct Table {
     path: PathBuf,
     writer: csv::Writer<File>,
 }
 
 impl Table {
-    fn create<Row: Default + Serialize>(path: PathBuf) -> Result<Self, OutputError> {
+    pub fn create<Row: Default + Serialize>(path: PathBuf) -> Result<Self, OutputError> {
         let file = create_file(&path, &header::<Row>())?;
         Ok(Self { path, writer: csv::WriterBuilder::new().has_headers(false).from_writer(file) })
     }
 
-    fn write(&mut self, row: &impl Serialize) -> Result<(), OutputError> {
+    pub fn write(&mut self, row: &impl Serialize) -> Result<(), OutputError> {
         self.writer.serialize(row).map_err(|error| OutputError::new(&self.path, error))
     }
 
-    fn flush(&mut self) -> Result<(), OutputError> {
+    pub fn flush(&mut self) -> Result<(), OutputError> {
         self.writer.flush().map_err(|error| OutputError::new(&self.path, error))
     }
 }
@@ -91,7 +94,7 @@ fn header<Row: Default + Serialize>() -> Vec<u8> {
     text.split_inclusive(|&byte| byte == b'\n').take(1).flatten().copied().collect()
 }
 
-fn create_file(path: &Path, start: &[u8]) -> Result<File, OutputError> {
+pub(crate) fn create_file(path: &Path, start: &[u8]) -> Result<File, OutputError> {
     let create = || -> io::Result<File> {
         let mut file = File::create_new(path)?;
         file.write_all(start)?;
@@ -100,7 +103,7 @@ fn create_file(path: &Path, start: &[u8]) -> Result<File, OutputError> {
     create().map_err(|error| OutputError::new(path, error))
 }
 
-fn json(record: &impl Serialize) -> String {
+pub(crate) fn json(record: &impl Serialize) -> String {
     serde_json::to_string_pretty(record).expect("plain data serialises into memory") + "\n"
 }
 

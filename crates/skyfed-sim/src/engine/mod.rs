@@ -213,6 +213,7 @@ impl Engine {
             allocations: Vec::new(),
             played: Vec::new(),
             uav_energy_j: 0.0,
+            waiting_energy_j: propulsion_power_w(0.0) * (time_s - cell.last_round_end_s),
         });
         (state.rounds_started, state.asked) = (round, Some((uav, Question::Select)));
         Ok(())
@@ -254,12 +255,8 @@ impl Engine {
     pub fn aggregated(&mut self, reputations: impl IntoIterator<Item = (VehicleId, f64)>) -> Round {
         let (uav, _) = self.state.answering(Question::Aggregate);
         let cell = &mut self.state.cells[uav.index()];
-        let mut round = cell.round.take().expect("questions have a round");
-        let aloft_s = round.end_s() - std::mem::replace(&mut cell.last_round_end_s, round.end_s());
-        let broadcast_s = round.played.iter().map(|played| played.download_s).fold(0.0, f64::max);
-        round.uav_energy_j =
-            propulsion_power_w(0.0) * aloft_s + self.world.broadcast_power_w * broadcast_s;
-
+        let round = cell.round.take().expect("questions have a round");
+        cell.last_round_end_s = round.end_s();
         for (vehicle, played) in round.outcomes() {
             let history = &mut self.state.histories[vehicle.id.index()];
             history.selected += 1;

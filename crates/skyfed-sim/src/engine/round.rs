@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use skyfed_control::allocation::{Job, best_effort, widest_share_hz};
 use skyfed_core::{Allocation, Candidate, Observation, VehicleId, gain_for_rate};
-use skyfed_world::{Outcome, Played, RoundStart, World};
+use skyfed_world::{Outcome, Played, RoundStart, World, propulsion_power_w};
 
 /// Shares of the band may add up to this much more than it, for rounding.
 const BAND_GRACE: f64 = 1.0 + 1e-9;
@@ -18,8 +18,10 @@ pub struct Round {
     /// These two follow the order of the selected vehicles.
     pub allocations: Vec<Allocation>,
     pub played: Vec<Played>,
-    /// Hovering since the last round ended, and this round's broadcast.
+    /// Hovering and broadcasting during the round.
     pub uav_energy_j: f64,
+    /// Hovering since the last round ended.
+    pub waiting_energy_j: f64,
 }
 
 impl Round {
@@ -52,6 +54,9 @@ impl Round {
             })
             .collect();
         self.allocations = allocations;
+        let broadcast_s = self.played.iter().map(|played| played.download_s).fold(0.0, f64::max);
+        self.uav_energy_j =
+            propulsion_power_w(0.0) * self.latency_s() + world.broadcast_power_w * broadcast_s;
         Ok(())
     }
 

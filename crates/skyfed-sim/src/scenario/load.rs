@@ -47,7 +47,22 @@ pub struct Loaded {
 impl Loaded {
     /// Adds to an error about a setting the place where the user gave that setting.
     pub fn locate(&self, error: Error) -> Error {
-        let Error::Setting { place: None, error } = error else { return error };
+        let error = match error {
+            Error::Setting { place: None, error } => error,
+            Error::Input(input) if !input.path.exists() => {
+                let settings = json!(self.scenario);
+                let names_it = |key: &&str| {
+                    settings.pointer(&pointer(key)) == Some(&json!(input.path.to_str()))
+                };
+                let Some(key) = PATH_KEYS.into_iter().find(names_it) else { return input.into() };
+                SettingError::new(
+                    key,
+                    format!("{}: {}", input.path.display(), input.cause),
+                    input.remedy,
+                )
+            }
+            other => return other,
+        };
         let gave_it = |layer: &&Layer| layer.settings.pointer(&pointer(&error.key)).is_some();
         let place = self.layers.iter().rfind(gave_it).map(|layer| layer.origin.place(&error.key));
         Error::Setting { place, error }
@@ -104,12 +119,17 @@ fn read_file(path: &Path, schema: Node) -> Result<Layer, Error> {
             format!("there is no such file or preset{}", hint(&path.to_string_lossy(), names));
         return Err(InputError::new(path, cause, remedy).into());
     }
+    if path.extension().is_some_and(|end| end == "xml" || end == "gz") {
+        let remedy = "give a trace as --set mobility.trace=FILE";
+        return Err(InputError::new(path, "a scenario is a TOML file", remedy).into());
+    }
     let text = read_text(path)?;
     let settings = toml::from_str(&text).map_err(|error| {
         let line = line_at(&text, error.span().map_or(0, |span| span.start));
         let shown: String = text.lines().nth(line - 1).unwrap_or("").chars().take(80).collect();
         let cause = format!("{:?} is not valid TOML: {}", shown.trim(), error.message());
-        let remedy = "write each key once, as `key = value`, with text in 'quotes'";
+        let remedy = "write each key once, as `key = value`, and put text in 'single quotes', \
+                      which keep backslashes";
         InputError::new(path, cause, remedy).at_line(line as u64)
     })?;
     let layer = Layer { origin: Origin::File { path: path.to_owned(), text }, settings };
@@ -128,7 +148,7 @@ fn read_override(assignment: &str, schema: Node) -> Result<Layer, Error> {
     let (key, text) = (key.trim(), text.trim());
     let mut node = schema;
     for name in key.split('.') {
-        node = node.field(name).ok_or_else(|| origin.blame(node.unknown(key, name)))?;
+        node = node.field(name).ok_or_else(|| origin.blame(node.unknown(schema, key, name)))?;
     }
     // Text needs no quotes, even where it looks like a number or a date.
     let parsed = text.parse::<toml::Value>().ok().filter(|v| v.is_str() || node.kind() != "string");
@@ -139,7 +159,7 @@ fn read_override(assignment: &str, schema: Node) -> Result<Layer, Error> {
 
 impl Layer {
     fn checked(mut self, schema: Node, folder: &Path) -> Result<Self, Error> {
-        schema.check("", &mut self.settings).map_err(|error| self.origin.blame(error))?;
+        schema.check(schema, "", &mut self.settings).map_err(|error| self.origin.blame(error))?;
         for key in PATH_KEYS {
             if let Some(Value::String(path)) = self.settings.pointer_mut(&pointer(key)) {
                 *path = absolute(folder, path).ok_or_else(|| {

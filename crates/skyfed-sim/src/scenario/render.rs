@@ -49,7 +49,9 @@ fn literal(value: &Value) -> Option<String> {
 /// Every setting; loading the text gives the same scenario.
 pub fn to_toml(scenario: &Scenario, registry: &Registry, comments: Comments) -> String {
     let commented = comments == Comments::With;
-    let mut lines = Vec::new();
+    let header =
+        "# This file gives every setting, so its preset matters only for lines that you delete.\n";
+    let mut lines: Vec<String> = commented.then(|| header.into()).into_iter().collect();
     for section in sections(&scenario_schema(registry), scenario) {
         if !section.name.is_empty() {
             lines.push(String::new());

@@ -82,18 +82,19 @@ impl<'a> Node<'a> {
     }
 
     /// Finds the first thing wrong with the value at `key`. Turns a count such as 1e3 into 1000.
-    pub fn check(self, key: &str, value: &mut Value) -> Result<(), SettingError> {
+    pub fn check(self, root: Self, key: &str, value: &mut Value) -> Result<(), SettingError> {
         let refuse =
             |cause: String| Err(SettingError::new(key, cause, format!("give {}", self.accepts())));
         match (self.kind(), &mut *value) {
-            ("object", Value::Object(table)) => self.check_table(key, table),
+            ("object", Value::Object(table)) => self.check_table(root, key, table),
             ("array", Value::Array(items)) => {
                 let (least, most) = self.bounds("minItems", "maxItems");
                 if !(least..=most).contains(&(items.len() as f64)) {
                     return refuse(format!("the list has a length of {}", items.len()));
                 }
-                let check =
-                    |(index, item)| Self(&self.0["items"]).check(&format!("{key}[{index}]"), item);
+                let check = |(index, item)| {
+                    Self(&self.0["items"]).check(root, &format!("{key}[{index}]"), item)
+                };
                 items.iter_mut().enumerate().try_for_each(check)
             }
             (kind @ ("number" | "integer"), Value::Number(number)) => {
@@ -122,12 +123,17 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn check_table(self, key: &str, table: &mut Map<String, Value>) -> Result<(), SettingError> {
+    fn check_table(
+        self,
+        root: Self,
+        key: &str,
+        table: &mut Map<String, Value>,
+    ) -> Result<(), SettingError> {
         let inside =
             |name: &str| if key.is_empty() { name.into() } else { format!("{key}.{name}") };
         for (name, value) in table.iter_mut() {
-            let field = self.field(name).ok_or_else(|| self.unknown(&inside(name), name))?;
-            field.check(&inside(name), value)?;
+            let field = self.field(name).ok_or_else(|| self.unknown(root, &inside(name), name))?;
+            field.check(root, &inside(name), value)?;
         }
         let required =
             self.0["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
@@ -141,10 +147,12 @@ impl<'a> Node<'a> {
     }
 
     /// The error for a name that this table does not have.
-    pub fn unknown(self, key: &str, name: &str) -> SettingError {
+    pub fn unknown(self, root: Self, key: &str, name: &str) -> SettingError {
         let names: Vec<&str> = self.fields().map(|(name, _)| name).collect();
-        let homes = self.fields().filter(|(_, section)| section.field(name).is_some());
-        let homes: Vec<String> = homes.map(|(section, _)| format!("{section}.{name}")).collect();
+        let homes = root.fields().filter(|(_, section)| section.field(name).is_some());
+        let at_top = root.field(name).map(|_| format!("{name} before any section"));
+        let homes: Vec<String> =
+            homes.map(|(section, _)| format!("{section}.{name}")).chain(at_top).collect();
         let hint = match homes.is_empty() {
             true => hint(name, names.clone()),
             false => format!(" (did you mean {}?)", homes.join(" or ")),

@@ -11,9 +11,12 @@ use skyfed_fl::aggregation::AggregationSettings;
 use skyfed_fl::attack::AttackSettings;
 use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
+use skyfed_rl::AgentSettings;
 use skyfed_world::channel::ChannelSettings;
 use skyfed_world::traffic::MobilitySettings;
 use skyfed_world::{FleetSettings, UavSettings, propulsion_power_w};
+
+use crate::training::PolicySettings;
 
 /// A skyfed scenario. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +45,8 @@ pub struct Scenario {
     pub aggregation: AggregationSettings,
     pub attack: AttackSettings,
     pub evaluation: EvaluationSettings,
+    pub policy: PolicySettings,
+    pub agent: AgentSettings,
 }
 
 impl Default for Scenario {
@@ -65,6 +70,8 @@ impl Default for Scenario {
             aggregation: Default::default(),
             attack: Default::default(),
             evaluation: Default::default(),
+            policy: Default::default(),
+            agent: Default::default(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use skyfed_io::run_folder::{RoundRow, Summary};
 use skyfed_io::study_folder::{Along, Estimate, FinishedCell, Metric};
 
-use super::statistics::Tally;
+use crate::statistics::Tally;
 
 const CURVE_POINTS: u32 = 100;
 

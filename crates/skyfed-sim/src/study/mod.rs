@@ -9,7 +9,6 @@ mod cells;
 mod grid;
 mod measure;
 mod plan;
-mod statistics;
 mod tabulate;
 
 pub use cells::{Cell, Failures};

@@ -9,9 +9,9 @@ use skyfed_io::study_folder::{
 };
 
 use super::measure::{MeanCurves, Overlap, metrics};
-use super::statistics::{Tally, estimate};
 use super::{Cell, Failures, Study};
 use crate::Error;
+use crate::statistics::{Tally, estimate};
 
 impl Study {
     /// Writes the tables. A cell that has not finished counts as failed, for the reason in

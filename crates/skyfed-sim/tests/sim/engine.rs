@@ -120,10 +120,29 @@ fn with_nobody_in_range_time_passes_and_no_round_is_counted() {
 }
 
 #[test]
+fn a_narrow_cell_is_put_over_a_junction() {
+    let uav = simulation(&format!("{QUICK} uav.radius_m=100")).map().uavs[0];
+    assert_eq!((uav.position.x_m, uav.position.y_m), (433.0, 250.0));
+}
+
+#[test]
+fn a_vehicle_whose_budget_is_spent_takes_no_further_part() {
+    let run = run(&format!("{QUICK} fleet.vehicles=5 uav.radius_m=1e4 fleet.energy_budget_j=3"));
+    assert_eq!(run.reason, StopReason::NoVehicles);
+    for vehicle in ["0", "1", "2", "3", "4"] {
+        let own = run.uploads.iter().filter(|upload| upload.vehicle == vehicle);
+        let spent: Vec<f64> = own.map(|upload| upload.energy_j).collect();
+        let (last, before) = (spent[spent.len() - 1], spent[..spent.len() - 1].iter().sum::<f64>());
+        assert!(before < 3.0 && before + last >= 3.0, "{spent:?}");
+    }
+}
+
+#[test]
 fn a_run_stops_by_time_or_accuracy() {
     let timed = run(&format!("{QUICK} stop.time_s=20"));
     let [.., before, last] = &timed.rounds[..] else { panic!("too few rounds") };
     assert!(timed.reason == StopReason::Time && before.time_s < 20.0 && last.time_s >= 20.0);
+    assert!(last.accuracy.is_some());
 
     let trained = run("baseline stop.accuracy=0.6");
     let reached = trained.rounds.iter().filter(|round| round.accuracy.unwrap() >= 0.6).count();

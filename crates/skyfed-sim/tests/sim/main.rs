@@ -1,6 +1,8 @@
 mod engine;
 mod learning;
 mod scenario;
+mod study;
+mod training;
 
 use std::path::Path;
 

@@ -6,6 +6,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use skyfed_core::Seed;
 
+use super::ChannelSettings;
+
 /// Enough for the power to be exponential to within 0.004 in probability.
 const RAYS: usize = 32;
 const LANES: usize = 8;
@@ -16,8 +18,8 @@ pub type Scatter = [f64; 2];
 /// The Rician power gain, of mean 1, where `factor` is direct over scattered power.
 #[derive(Clone, Copy, Debug)]
 pub struct Rician {
-    direct: f64,
-    scattered: f64,
+    pub(super) direct: f64,
+    pub(super) scattered: f64,
 }
 
 impl Rician {
@@ -28,6 +30,12 @@ impl Rician {
     #[inline]
     pub fn power(self, [re, im]: Scatter) -> f64 {
         (self.direct + self.scattered * re).powi(2) + (self.scattered * im).powi(2)
+    }
+}
+
+impl ChannelSettings {
+    pub(super) fn rician(&self, line_of_sight: bool) -> Rician {
+        Rician::new(if line_of_sight { self.rician_factor } else { 0.0 })
     }
 }
 

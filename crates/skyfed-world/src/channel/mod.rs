@@ -4,6 +4,7 @@
 //! scheduler meets the same channel, and there is no state to save.
 
 pub mod fading;
+pub mod forecast;
 mod propagation;
 mod settings;
 mod shadowing;
@@ -110,7 +111,7 @@ impl Link<'_> {
     }
 
     fn rician(&self, mean: LocalMean) -> Rician {
-        Rician::new(if mean.line_of_sight { self.channel.settings.rician_factor } else { 0.0 })
+        self.channel.settings.rician(mean.line_of_sight)
     }
 
     /// The gain under Doppler fading every `step_m` from `place` on, while its local mean holds.

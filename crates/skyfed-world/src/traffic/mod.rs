@@ -109,11 +109,11 @@ impl Traffic {
         }
     }
 
-    /// The centre of the disc that holds the most vehicle-time over a whole trace, or the centre
-    /// of a generated map.
+    /// The centre of the disc that holds the most vehicle-time over a whole trace, or the most
+    /// road near the centre of a generated map.
     pub fn busiest_point(&self, radius_m: f64) -> Point {
         match &self.0 {
-            Source::Generated(generated) => generated.network().centre(),
+            Source::Generated(generated) => generated.network().busiest_point(radius_m),
             Source::Replay(replay) => hotspot::busiest_point(replay.trace(), radius_m),
             Source::Shuttle(_) => Point::default(),
         }

@@ -67,9 +67,9 @@ pub(super) enum Network {
 }
 
 impl Network {
-    pub fn centre(&self) -> Point {
+    pub fn busiest_point(&self, radius_m: f64) -> Point {
         match self {
-            Self::Grid(grid) => grid.streets.centre(),
+            Self::Grid(grid) => grid.streets.busiest_point(radius_m),
             Self::Highway(highway) => highway.centre(),
         }
     }

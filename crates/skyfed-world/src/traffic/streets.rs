@@ -128,9 +128,24 @@ impl Streets {
         corner.x_m * (f64::from(self.rows) + 1.0) + corner.y_m * (f64::from(self.columns) + 1.0)
     }
 
-    pub fn centre(self) -> Point {
-        let corner = self.far_corner();
-        Point::new(corner.x_m / 2.0, corner.y_m / 2.0)
+    /// The map's centre or the junction nearest to it, whichever has more road within the radius.
+    pub fn busiest_point(self, radius_m: f64) -> Point {
+        let (corner, lines) = (self.far_corner(), self.centre_lines());
+        let covered_m = |at: Point| -> f64 {
+            let along = |centre: f64, across: f64, end: f64| {
+                let half_chord = (radius_m.powi(2) - across.powi(2)).max(0.0).sqrt();
+                (centre + half_chord).min(end) - (centre - half_chord).max(0.0)
+            };
+            let chord_m = |line: &Vec<Point>| match line[0].y_m == line[1].y_m {
+                true => along(at.x_m, at.y_m - line[0].y_m, corner.x_m),
+                false => along(at.y_m, at.x_m - line[0].x_m, corner.y_m),
+            };
+            lines.iter().map(chord_m).sum()
+        };
+        let centre = Point::new(corner.x_m / 2.0, corner.y_m / 2.0);
+        let (column, row) = (f64::from(self.columns / 2), f64::from(self.rows / 2));
+        let junction = Point::new(column * BLOCK_WIDTH_M, row * BLOCK_HEIGHT_M);
+        if covered_m(junction) > covered_m(centre) { junction } else { centre }
     }
 
     pub fn centre_lines(self) -> Vec<Vec<Point>> {

@@ -1,6 +1,7 @@
 mod compare;
 mod run;
 mod solve;
+mod train;
 
 use std::path::Path;
 use std::process::Command;

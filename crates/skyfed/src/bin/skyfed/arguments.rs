@@ -27,6 +27,13 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Train a scheduler by reinforcement learning, and score it against the others
+    Train {
+        #[command(flatten)]
+        training: TrainArguments,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
     /// Run scenarios by settings by seeds, and compare them with intervals
     Compare {
         #[command(flatten)]
@@ -47,7 +54,7 @@ pub enum Command {
         #[arg(long, hide = true)]
         json: bool,
     },
-    /// Redraw the report of a run or a comparison
+    /// Redraw the report of a run, a training or a comparison
     Report {
         /// The folder of results
         folder: PathBuf,
@@ -84,6 +91,27 @@ pub struct Overrides {
 impl Overrides {
     fn assignments(&self) -> Vec<String> {
         self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))).collect()
+    }
+}
+
+#[derive(Args)]
+pub struct TrainArguments {
+    #[command(flatten)]
+    pub scenario: ScenarioArguments,
+    /// apddpg (the default), ddpg, td3 or a3c; short for --set agent.name=NAME
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// The rounds to train on; short for --set agent.steps=N
+    #[arg(long, value_name = "N")]
+    pub steps: Option<String>,
+}
+
+impl TrainArguments {
+    pub fn load(&self, registry: &Registry) -> Result<Loaded, Error> {
+        let mut assignments = self.scenario.overrides.assignments();
+        assignments.extend(self.agent.iter().map(|name| format!("agent.name={name}")));
+        assignments.extend(self.steps.iter().map(|steps| format!("agent.steps={steps}")));
+        scenario::load(&self.scenario.scenario, &assignments, registry)
     }
 }
 

@@ -5,6 +5,7 @@ mod compare;
 mod failure;
 mod run;
 mod terminal;
+mod train;
 
 use std::process::ExitCode;
 
@@ -33,6 +34,7 @@ fn execute(command: Command) -> Result<(), Failure> {
     match command {
         Command::Run { scenario, output } => run::run(&scenario, &output, &registry),
         Command::Compare { study, output } => compare::compare(&study, &output, &registry),
+        Command::Train { training, output } => train::train(&training, &output, &registry),
         Command::Init { scenario } => {
             let scenario = scenario.load(&registry)?.scenario;
             print(scenario::to_toml(&scenario, &registry, Comments::With).trim_end())

@@ -39,9 +39,8 @@ pub fn run(
     drop(meter);
 
     let report = write_run_report(&folder)?;
-    if summary.skipped_rounds == summary.rounds {
-        let folder = folder.display();
-        log(format_args!("warning: no update reached the model; the tables in {folder} say why"));
+    if let Some(warning) = warning(&summary, scenario.selection.count) {
+        log(format_args!("warning: {warning}"));
     }
     if output.json {
         log(format_args!("report: {}", report.display()));
@@ -51,21 +50,40 @@ pub fn run(
     }
 }
 
+/// Points out a run that is faithful to its settings but can hardly be what was meant.
+fn warning(summary: &Summary, cohort: usize) -> Option<&'static str> {
+    if summary.rounds == 0 {
+        Some("no vehicle came into range before the run stopped")
+    } else if summary.lost_uploads * 4 > summary.uploads {
+        Some(
+            "many uploads were lost; uploads.csv says why, and scheduler.deadline_s may be too tight",
+        )
+    } else if summary.skipped_rounds == summary.rounds {
+        Some("no update reached the model; rounds.csv says why, and training.lr may be too high")
+    } else if summary.contributors < summary.vehicles.min(cohort as u64) {
+        Some("few vehicles came into range before the run stopped; raise rounds or uav.radius_m")
+    } else {
+        None
+    }
+}
+
 fn in_words(summary: &Summary, report: &Path) -> String {
-    let Summary { stop_reason, uploads, lost_uploads, .. } = summary;
+    let Summary { stop_reason, uploads, lost_uploads, rejected_uploads, contributors, .. } =
+        summary;
     let known = |value: Option<f64>| value.unwrap_or(f64::NAN);
     let accuracy = percent(known(summary.accuracy));
     let rounds = counted(summary.rounds.into(), "round");
     let [time, wall] = [summary.time_s, summary.wall_s].map(seconds);
     let [vehicles, uav] = [summary.vehicle_energy_j, summary.uav_energy_j].map(energy);
     let [cost, hindsight] = [summary.resource_cost, summary.hindsight_cost].map(known).map(rounded);
+    let fleet = counted(summary.vehicles, "vehicle");
     let report = report.display();
     format!(
         "
 Accuracy   {accuracy} after {rounds} (stopped by: {stop_reason})
 Time       {time} simulated in {wall}
 Energy     {vehicles} in the vehicles, {uav} in the UAV
-Uploads    {lost_uploads} of {uploads} lost
+Uploads    {uploads}: {lost_uploads} lost, {rejected_uploads} screened out; {contributors} of {fleet} contributed
 Cost       {cost} a round; {hindsight} with hindsight
 Report     {report}"
     )

@@ -1,4 +1,4 @@
-//! Means with 95% intervals.
+//! Means with 95% intervals, and medians.
 
 use skyfed_io::study_folder::Estimate;
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -8,7 +8,7 @@ const QUANTILE: f64 = 0.975;
 
 /// A running mean and spread (Welford 1962), which keeps no values.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     count: u32,
     mean: f64,
     squared_deviations: f64,
@@ -37,10 +37,16 @@ impl Tally {
     }
 }
 
-pub(super) fn estimate(values: impl IntoIterator<Item = f64>) -> Estimate {
+pub(crate) fn estimate(values: impl IntoIterator<Item = f64>) -> Estimate {
     let mut tally = Tally::default();
     values.into_iter().for_each(|value| tally.add(value));
     tally.estimate()
+}
+
+pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let below = values.get(values.len().checked_sub(1)? / 2)?;
+    Some(below.midpoint(values[values.len() / 2]))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Weights as safetensors.
+//! Safetensors files.
 
 use std::fs;
 use std::io;
@@ -10,13 +10,20 @@ use skyfed_core::Tensor;
 
 use crate::{InputError, OutputError, write_atomically};
 
-pub(super) fn write_model(path: &Path, model: &[Tensor]) -> Result<(), OutputError> {
-    let bytes = encode(model).map_err(|error| OutputError::new(path, io::Error::other(error)))?;
+/// The only key of the metadata, since several would be written in any order.
+const NOTE_KEY: &str = "skyfed";
+
+pub(crate) fn write(
+    path: &Path,
+    model: &[Tensor],
+    note: Option<String>,
+) -> Result<(), OutputError> {
+    let bytes =
+        encode(model, note).map_err(|error| OutputError::new(path, io::Error::other(error)))?;
     write_atomically(path, bytes)
 }
 
-/// There is no metadata, so the bytes depend on the tensors alone.
-fn encode(model: &[Tensor]) -> Result<Vec<u8>, SafeTensorError> {
+fn encode(model: &[Tensor], note: Option<String>) -> Result<Vec<u8>, SafeTensorError> {
     let data: Vec<Vec<u8>> = model
         .iter()
         .map(|tensor| tensor.values.iter().flat_map(|value| value.to_le_bytes()).collect())
@@ -25,16 +32,21 @@ fn encode(model: &[Tensor]) -> Result<Vec<u8>, SafeTensorError> {
     for (tensor, data) in model.iter().zip(&data) {
         views.push((&tensor.name, TensorView::new(Dtype::F32, tensor.shape.clone(), data)?));
     }
-    safetensors::serialize(views, None)
+    safetensors::serialize(views, note.map(|note| [(NOTE_KEY.into(), note)].into()))
 }
 
 /// Reads a safetensors file of `F32` tensors, in order of name.
 pub fn read_model(path: &Path) -> Result<Vec<Tensor>, InputError> {
+    Ok(read(path)?.0)
+}
+
+pub(crate) fn read(path: &Path) -> Result<(Vec<Tensor>, Option<String>), InputError> {
     let refuse = |cause| InputError::new(path, cause, "give a safetensors file of F32 weights");
     let bytes = fs::read(path).map_err(|error| InputError::unreadable(path, &error))?;
-    let mut tensors = SafeTensors::deserialize(&bytes)
-        .map_err(|error| refuse(format!("it is not a whole safetensors file: {error}")))?
-        .tensors();
+    let damaged = |error| refuse(format!("it is not a whole safetensors file: {error}"));
+    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(damaged)?;
+    let note = header.metadata().as_ref().and_then(|metadata| metadata.get(NOTE_KEY)).cloned();
+    let mut tensors = SafeTensors::deserialize(&bytes).map_err(damaged)?.tensors();
     tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
     let decode = |(name, view): (String, TensorView)| {
         if view.dtype() != Dtype::F32 {
@@ -43,5 +55,5 @@ pub fn read_model(path: &Path) -> Result<Vec<Tensor>, InputError> {
         let values = view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         Ok(Tensor { name, shape: view.shape().to_vec(), values })
     };
-    tensors.into_iter().map(decode).collect()
+    Ok((tensors.into_iter().map(decode).collect::<Result<_, _>>()?, note))
 }

@@ -1,0 +1,132 @@
+"""The agents on Pendulum, scored by Gymnasium, and their speed against SB3 and SBX."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from operator import itemgetter
+
+import gymnasium
+import numpy as np
+from harness import RELEASE, Result, Row, output_of, peer
+
+SPEED_TARGETS = {64: 5, 256: 2}
+TIMED_S = 3
+TARGET_RETURN = -200
+
+# Every setting is given, so that skyfed's defaults can follow its own environment.
+SHARED: Result = {
+    "optimiser": "adam",
+    "update_every": 1,
+    "polyak": 0.005,
+    "policy_delay": 2,
+    "target_noise": 0.2,
+    "target_noise_clip": 0.5,
+    "workers": 2,
+    "worker_weights": [],
+    "local_networks": True,
+    "asynchronous": True,
+    "free_running": False,
+    "pull_every": 1,
+    "shared_replay": True,
+    "max_sample_age": 50_000,
+    "max_gradient_norm": 10,
+    "gradient_ema": 0.9,
+    "saturation_penalty": 1e-3,
+    "replay_rows": 100_000,
+}
+PEERS_WORK = SHARED | {
+    "steps": 10**9,
+    "actor_lr": 3e-4,
+    "critic_lr": 3e-4,
+    "final_lr_share": 1,
+    "discount": 0.99,
+    "noise": 0.1,
+    "final_noise": 0.1,
+    "warm_up_steps": 300,
+}
+PENDULUM = SHARED | {
+    "steps": 50_000,
+    "hidden": [64, 64],
+    "batch": 64,
+    "shards": 1,
+    "actor_lr": 1e-3,
+    "critic_lr": 1e-3,
+    "final_lr_share": 0.1,
+    "discount": 0.98,
+    "noise": 0.2,
+    "final_noise": 0.1,
+    "warm_up_steps": 1000,
+}
+ON_POLICY: Result = {
+    "steps": 2_000_000,
+    "actor_lr": 3e-4,
+    "discount": 0.9,
+    "noise": 0.7,
+    "rollout_steps": 16,
+    "entropy_bonus": 0.01,
+}
+
+
+def example(name: str, settings: Result, argument: int) -> Result:
+    command = [str(RELEASE / "examples" / name), json.dumps(settings), str(argument)]
+    result: Result = json.loads(output_of(command))
+    return result
+
+
+def check_pendulum(steps: list[Result]) -> None:
+    """Plays each step again in Gymnasium, from the same state."""
+    pendulum = gymnasium.make("Pendulum-v1").unwrapped
+    for step in steps:
+        vars(pendulum)["state"] = np.array(step["state"])
+        observation, reward, *_ = pendulum.step(np.array([2 * step["action"]]))
+        ours, theirs = [*step["next_observation"], step["reward"]], [*observation, reward]
+        if not np.allclose(ours, np.array(theirs), atol=1e-5):
+            sys.exit(f"the pendulums differ: {step} against Gymnasium's {theirs}")
+
+
+def pendulum_rows(seeds: int) -> Iterator[Row]:
+    for agent in ["ddpg", "td3", "apddpg", "a3c"]:
+        settings = PENDULUM | {"name": agent} | (ON_POLICY if agent == "a3c" else {})
+        runs = [example("pendulum", settings, seed) for seed in range(seeds)]
+        worst = min(runs, key=itemgetter("mean_return"))
+        check_pendulum(worst["steps"])
+        steps, seconds = (max(run[key] for run in runs) for key in ["env_steps", "training_s"])
+        name = f"{agent}: Pendulum, minus the worst return (within {steps} steps, {seconds:.1f} s)"
+        yield Row(name, -worst["mean_return"], -TARGET_RETURN, "the target", 1)
+
+
+def speed_row(agent: str, width: int, args: Namespace) -> Row:
+    ours, theirs = [], []
+    for _ in range(args.repeats):
+        for threads in sorted({1, args.cores}):
+            work = {"algo": agent, "width": width, "batch": width, "seconds": TIMED_S}
+            for lib in ["sb3", "sbx"]:
+                theirs.append(peer("rl.py", isolated=False, lib=lib, threads=threads, **work))
+            shape = {"name": agent, "hidden": [width] * 2, "batch": width, "shards": threads}
+            ours.append(example("speed", PEERS_WORK | shape, TIMED_S)["env_steps_per_s"])
+    best = max(theirs, key=itemgetter("env_steps_per_s"))
+    name, label = f"{agent}, width {width}: steps/s", f"{best['lib']}, {best['threads']} threads"
+    target = SPEED_TARGETS[width]
+    return Row(name, max(ours), best["env_steps_per_s"], label, target, more_is_better=True)
+
+
+def workers_row(repeats: int) -> Row:
+    settings = PEERS_WORK | {"hidden": [64, 64], "batch": 64, "shards": 1}
+    apddpg, ddpg = (
+        max(
+            example("speed", settings | {"name": agent}, 1)["env_steps_per_s"]
+            for _ in range(repeats)
+        )
+        for agent in ["apddpg", "ddpg"]
+    )
+    name = "apddpg, 2 workers, width 64: steps/s"
+    return Row(name, apddpg, ddpg, "our ddpg, 1 thread", more_is_better=True)
+
+
+def measure(args: Namespace) -> Iterator[Row]:
+    yield from pendulum_rows(args.repeats)
+    for agent in ["ddpg", "td3"]:
+        for width in SPEED_TARGETS:
+            yield speed_row(agent, width, args)
+    yield workers_row(args.repeats)

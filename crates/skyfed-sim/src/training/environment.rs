@@ -1,0 +1,143 @@
+//! The VECN paper's decision process (Eq. 22 to 25): the engine, with an agent as its scheduler.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use skyfed_control::scheduler::policy::{Encoder, Layout, decode};
+use skyfed_control::selector::RandomChoice;
+use skyfed_core::plugin::{Plugin, PluginError, Selector};
+use skyfed_core::{Allocation, Observation, Seed, SettingError, VehicleId};
+use skyfed_fl::model::Mode;
+use skyfed_rl::{Ending, Environment, Spaces, Transition};
+
+use super::Credit;
+use super::reward::Judge;
+use crate::scenario::Scenario;
+use crate::{Curves, Error, Finished, Inputs, Registry, Simulation};
+
+/// Starts runs of one scenario that differ only in their seed.
+pub struct Episodes {
+    pub scenario: Scenario,
+    pub inputs: Inputs,
+    pub registry: Registry,
+    curves: Option<Curves>,
+}
+
+impl Episodes {
+    /// Follows a learning curve unless the scenario asks for real training.
+    pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
+        let mut scenario = scenario.clone();
+        let by_curve = *scenario.training.mode.get_or_insert(Mode::Curve) == Mode::Curve;
+        let curves = by_curve.then(|| Curves::fit(&scenario, inputs, registry)).transpose()?;
+        Ok(Self { scenario, inputs: inputs.clone(), registry: registry.clone(), curves })
+    }
+
+    /// The caller does the scheduling and counts the rounds; the run has no last one of its own.
+    pub fn start(&self, seed: Seed) -> Result<Simulation, Error> {
+        let mut scenario = self.scenario.clone();
+        (scenario.seed, scenario.rounds) = (seed.stream().random(), u32::MAX);
+        scenario.scheduler.method = "full".into();
+        let mut simulation =
+            Simulation::with_curves(&scenario, &self.inputs, &self.registry, self.curves)?;
+        if let Some([from, to]) = scenario.policy.selected {
+            let seed = scenario.root_seed();
+            simulation.selector =
+                Box::new(SomeAtRandom { counts: [from.min(to), from.max(to)], seed });
+        }
+        Ok(simulation)
+    }
+}
+
+struct SomeAtRandom {
+    counts: [usize; 2],
+    seed: Seed,
+}
+
+impl Plugin for SomeAtRandom {}
+
+impl Selector for SomeAtRandom {
+    fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError> {
+        let mut stream = self.seed.purpose("cohort size").of(in_range.round).stream();
+        let count = stream.random_range(self.counts[0]..=self.counts[1]);
+        RandomChoice::new(count, self.seed).select(in_range)
+    }
+}
+
+pub(super) fn nobody_in_range() -> SettingError {
+    let cause = "no vehicle comes into range, so there is nothing to learn from";
+    SettingError::new("uav.radius_m", cause, "widen it, or move the UAV")
+}
+
+pub(super) fn flat_out(selected: &Observation) -> Vec<Allocation> {
+    vec![Allocation::flat_out(selected.equal_bandwidth_hz()); selected.vehicles.len()]
+}
+
+/// One step is one round, and an episode is a run of the scenario's `rounds`.
+pub struct AllocationEnvironment {
+    episodes: Arc<Episodes>,
+    encoder: Encoder,
+    judge: Judge,
+    /// Rewards are given in multiples of this.
+    unit_cost: f64,
+    simulation: Option<Simulation>,
+}
+
+impl AllocationEnvironment {
+    pub fn new(episodes: Arc<Episodes>, encoder: Encoder, unit_cost: f64) -> Self {
+        let judge = Judge::new(&episodes.scenario);
+        Self { episodes, encoder, judge, unit_cost, simulation: None }
+    }
+}
+
+impl Environment for AllocationEnvironment {
+    fn spaces(&self) -> Spaces {
+        self.encoder.spaces()
+    }
+
+    fn reset(&mut self, seed: Seed, observation: &mut Vec<f32>) -> Result<(), PluginError> {
+        let simulation = self.simulation.insert(self.episodes.start(seed)?);
+        self.encoder.encode(simulation.until_schedule()?.ok_or_else(nobody_in_range)?, observation);
+        Ok(())
+    }
+
+    fn step(&mut self, actions: &[f32], next: &mut Transition) -> Result<(), PluginError> {
+        const UNSTARTED: &str = "the episode has ended or not begun: reset the environment";
+        let Self { episodes, encoder, judge, unit_cost, simulation } = self;
+        let simulation = simulation.as_mut().ok_or(UNSTARTED)?;
+        let selected = simulation.until_schedule()?.ok_or(UNSTARTED)?;
+        let (allocations, reference) = (decode(selected, actions), flat_out(selected));
+        let by_difference = episodes.scenario.policy.credit == Credit::Difference;
+        let reference = by_difference.then(|| simulation.try_out(&reference)).transpose()?;
+
+        let Finished { mut round, validation, .. } = simulation.finish_round(allocations)?;
+        let learning = simulation.learning.as_ref();
+        let model = validation.map_or_else(|| learning.validate(), Ok)?;
+        let (reward, delivered) = (judge.reward(&round, model), round.delivered().count());
+        let rows = if encoder.layout == Layout::Set { round.played.len() } else { 1 };
+        // A difference reward (Wolpert and Tumer, 2001). What it subtracts does not depend on the
+        // row's action, so the best action is the same, but the luck of the round cancels.
+        let mut without_row = |row: usize| match &reference {
+            None => 0.0,
+            Some(reference) if rows == 1 => {
+                judge.reward_instead(reference, delivered, model, learning)
+            }
+            Some(reference) => {
+                let own = std::mem::replace(&mut round.played[row], reference.played[row]);
+                let reward = judge.reward_instead(&round, delivered, model, learning);
+                round.played[row] = own;
+                reward
+            }
+        };
+        next.rewards.clear();
+        next.rewards.extend((0..rows).map(|row| ((reward - without_row(row)) / *unit_cost) as f32));
+
+        let following = simulation.until_schedule()?;
+        encoder.encode(following.unwrap_or(&round.observation), &mut next.observation);
+        next.ending = match following {
+            None => Ending::Terminal,
+            Some(_) if round.start.round >= episodes.scenario.rounds => Ending::Truncated,
+            Some(_) => Ending::None,
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,194 @@
+//! One run of `skyfed train`, into a training folder.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+use skyfed_control::scheduler::policy::{ACTIONS, Encoder, Layout, Policy, Scope, decode};
+use skyfed_core::{Observation, Seed, SettingError};
+use skyfed_io::run_folder::FORMAT_VERSION;
+use skyfed_io::training_folder::{LearningRow, Score, TrainingSummary, TrainingWriter};
+use skyfed_rl::Trainer;
+
+use super::environment::{flat_out, nobody_in_range};
+use super::policy_file::{Card, tensors};
+use super::scoring::{Contest, Tallies};
+use super::{AllocationEnvironment, Episodes, Network, onnx};
+use crate::scenario::{Comments, Scenario, to_toml};
+use crate::statistics::{estimate, median};
+use crate::{Error, Inputs, Registry};
+
+const CURVE_POINTS: u64 = 40;
+/// `full` comes first. The gap runs from it to the best of the planners, which come last.
+const RIVALS: [&str; 5] = ["full", "random", "equalise", "nominal", "robust"];
+const PLANNERS: usize = 3;
+const FINAL_ROUNDS_FACTOR: u32 = 10;
+const SURVEY_EPISODES: u32 = 10;
+const SURVEY_ROUNDS: u32 = 100;
+const MOST_SLOTS: usize = 1000;
+
+pub struct Session {
+    episodes: Arc<Episodes>,
+    encoder: Encoder,
+    scope: Scope,
+    unit_cost: f64,
+    trainer: Trainer,
+}
+
+impl Session {
+    /// Everything that can be wrong with a scenario is found here, before any training.
+    pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
+        let episodes = Arc::new(Episodes::new(scenario, inputs, registry)?);
+        let seed = scenario.root_seed();
+        let (examples, unit_cost) = survey(&episodes, seed.purpose("survey"))?;
+        let scope = Scope::of(&examples).ok_or_else(nobody_in_range)?;
+        if unit_cost == 0.0 {
+            let (cause, remedy) = ("with both weights 0 nothing has a cost", "raise one of them");
+            return Err(SettingError::new("cost.energy_weight", cause, remedy).into());
+        }
+        let encoder = Encoder::fit(layout(scenario)?, &examples);
+        let environment =
+            || AllocationEnvironment::new(episodes.clone(), encoder.clone(), unit_cost);
+        let trainer =
+            Trainer::new(&scenario.agent, seed.purpose("agent"), || Box::new(environment()))?;
+        Ok(Self { episodes, encoder, scope, unit_cost, trainer })
+    }
+
+    /// The scenario with its training mode resolved.
+    pub fn scenario(&self) -> &Scenario {
+        &self.episodes.scenario
+    }
+
+    /// Another copy of the environment that the agent learns in.
+    pub fn environment(&self) -> AllocationEnvironment {
+        AllocationEnvironment::new(self.episodes.clone(), self.encoder.clone(), self.unit_cost)
+    }
+
+    pub fn policy(&self) -> Policy {
+        Policy { encoder: self.encoder.clone(), scope: self.scope, actor: self.trainer.actor() }
+    }
+
+    /// Spends the agent's budget, telling `on_point` of each point of the learning curve.
+    pub fn record(
+        &mut self,
+        folder: &Path,
+        on_point: &mut dyn FnMut(&LearningRow),
+    ) -> Result<TrainingSummary, Error> {
+        let scenario = self.scenario().clone();
+        let text = to_toml(&scenario, &self.episodes.registry, Comments::Without);
+        let mut writer = TrainingWriter::create(folder, &text)?;
+        let mut training_s = 0.0;
+        while self.trainer.steps() < scenario.agent.steps {
+            let started = Instant::now();
+            let statistics = self.trainer.run(scenario.agent.steps.div_ceil(CURVE_POINTS))?;
+            training_s += started.elapsed().as_secs_f64();
+            let tallies = self.contest(&RIVALS[..1], false).hold(&self.policy())?;
+            let row = LearningRow {
+                steps: self.trainer.steps(),
+                updates: self.trainer.updates(),
+                training_s,
+                reward: statistics.reward,
+                critic_loss: statistics.critic_loss,
+                actor_loss: statistics.actor_loss,
+                resource_cost: tallies[0].per_round(|tally| tally.cost),
+                full_cost: tallies[1].per_round(|tally| tally.cost),
+                vehicle_energy_j: tallies[0].per_round(|tally| tally.energy_j),
+                latency_s: tallies[0].per_round(|tally| tally.latency_s),
+            };
+            writer.write_point(&row)?;
+            on_point(&row);
+        }
+
+        let policy = self.policy();
+        writer.write_policy(&tensors(&policy.actor), &Card::of(&policy), &onnx::export(&policy))?;
+        let summary = self.summarise(&self.contest(&RIVALS, true).hold(&policy)?, training_s);
+        writer.finish(&summary)?;
+        Ok(summary)
+    }
+
+    /// The final scores come from other rounds than the learning curve, and neither from training.
+    fn contest<'a>(&'a self, rivals: &'a [&'a str], is_final: bool) -> Contest<'a> {
+        let (purpose, factor) =
+            if is_final { ("final scores", FINAL_ROUNDS_FACTOR) } else { ("learning curve", 1) };
+        Contest {
+            episodes: &self.episodes,
+            rivals,
+            rounds: factor * self.scenario().policy.evaluation_rounds,
+            with_hindsight: is_final,
+            seed: self.scenario().root_seed().purpose(purpose),
+        }
+    }
+
+    fn summarise(&self, tallies: &[Tallies], training_s: f64) -> TrainingSummary {
+        let hindsight_cost = tallies[0].per_round(|tally| tally.hindsight_cost);
+        let score = |(name, own): (&str, &Tallies)| {
+            let resource_cost = own.per_round(|tally| tally.cost);
+            let played = own.0.iter().filter(|run| run.rounds > 0.0);
+            let excess = played.map(|run| (run.cost - run.hindsight_cost) / run.rounds);
+            Score {
+                scheduler: name.into(),
+                resource_cost,
+                above_hindsight: resource_cost - hindsight_cost,
+                above_hindsight_margin: estimate(excess)
+                    .interval()
+                    .map(|[low, high]| (high - low) / 2.0),
+                vehicle_energy_j: own.per_round(|tally| tally.energy_j),
+                uav_energy_j: own.per_round(|tally| tally.uav_energy_j),
+                latency_s: own.per_round(|tally| tally.latency_s),
+                lost_share: own.total(|tally| tally.lost) / own.total(|tally| tally.uploads),
+            }
+        };
+        let scores: Vec<Score> =
+            ["policy"].into_iter().chain(RIVALS).zip(tallies).map(score).collect();
+        let costs: Vec<f64> = scores.iter().map(|score| score.resource_cost).collect();
+        let best = costs.iter().rev().take(PLANNERS).copied().fold(f64::INFINITY, f64::min);
+        let (scenario, word) =
+            (self.scenario(), |value: serde_json::Value| value.as_str().map(String::from));
+        TrainingSummary {
+            format_version: FORMAT_VERSION,
+            skyfed_version: env!("CARGO_PKG_VERSION").into(),
+            agent: word(json!(scenario.agent.name)).unwrap_or_default(),
+            network: word(json!(scenario.policy.network)).unwrap_or_default(),
+            training_mode: scenario.training_mode().into(),
+            steps: self.trainer.steps(),
+            updates: self.trainer.updates(),
+            training_s,
+            evaluation_rounds: tallies[0].total(|tally| tally.rounds) as u64,
+            gap_closed: (costs[1] > best).then(|| (costs[1] - costs[0]) / (costs[1] - best)),
+            hindsight_cost,
+            scores,
+        }
+    }
+}
+
+fn layout(scenario: &Scenario) -> Result<Layout, SettingError> {
+    let slots = scenario.policy.selected.map_or(scenario.largest_cohort(), |[a, b]| a.max(b));
+    match scenario.policy.network {
+        Network::Set => Ok(Layout::Set),
+        Network::Flat if slots <= MOST_SLOTS => Ok(Layout::Flat { slots }),
+        Network::Flat => Err(SettingError::new(
+            "policy.network",
+            format!(
+                "a flat network needs a slot for each selected vehicle, and has at most {MOST_SLOTS}"
+            ),
+            "use the set network, or select fewer with selection.count",
+        )),
+    }
+}
+
+/// Typical observations to scale the inputs by, and a typical vehicle's share of a round's cost.
+fn survey(episodes: &Episodes, seed: Seed) -> Result<(Vec<Observation>, f64), Error> {
+    let (mut examples, mut costs) = (Vec::new(), Vec::new());
+    for episode in 0..SURVEY_EPISODES {
+        let mut simulation = episodes.start(seed.of(episode))?;
+        for _ in 0..episodes.scenario.rounds.min(SURVEY_ROUNDS) {
+            let Some(selected) = simulation.until_schedule()?.cloned() else { break };
+            let count = selected.vehicles.len();
+            costs.push(simulation.try_out(&flat_out(&selected))?.resource_cost() / count as f64);
+            simulation.finish_round(decode(&selected, &vec![0.5; ACTIONS * count]))?;
+            examples.push(selected);
+        }
+    }
+    Ok((examples, median(&mut costs).unwrap_or_default()))
+}
