@@ -10,17 +10,16 @@ use skyfed::control::scheduler::{Equalise, Full, Nominal, Robust};
 use skyfed::plugin::{PluginError, Scheduler};
 use skyfed::{Allocation, Inputs, Observation, Registry, Scenario, Simulation, scenario};
 
-/// The scheduler was developed on seeds below 1000.
+/// The scheduler was developed on other seeds.
 const FIRST_SEED: u64 = 1000;
 const SEEDS: u64 = 20;
 /// Student's t for a 95% interval over so many seeds.
 const STUDENT_T: f64 = 2.093;
-const ROUNDS: u32 = 300;
+const ROUNDS: u32 = 400;
 
 const WEAK: &str = "city channel.carrier_hz=5.9e9 channel.antenna_gain_db=0";
 /// Training is dear and time is free, so vehicles train until the bound stops them.
-const TIGHT: &str = "city channel.carrier_hz=5.9e9 channel.antenna_gain_db=0 \
-    fleet.cycles_per_flop=100 cost.latency_weight=0";
+const TIGHT: &str = "fleet.cycles_per_flop=100 cost.latency_weight=0";
 
 /// Calls `visit` with each round's question. The run goes on with the allocations that it returns.
 fn each_round(
@@ -131,14 +130,16 @@ fn main() -> Result<(), PluginError> {
     let (measure, columns, usual): (Measure, &str, Vec<String>) = match arguments.next().as_deref()
     {
         Some("promise") => {
-            let mut usual = Vec::new();
-            for (base, fading) in
-                ["city", TIGHT].iter().flat_map(|b| [(b, "block"), (b, "doppler")])
-            {
-                usual.extend([0.01, 0.05, 0.1].map(|bound| {
-                    format!("{base} channel.fading={fading} scheduler.miss_probability={bound}")
-                }));
-            }
+            let scenarios = [
+                "city channel.fading=block".into(),
+                "city".into(),
+                format!("{WEAK} {TIGHT} channel.fading=block"),
+                format!("{WEAK} {TIGHT} channel.antenna_gain_db=-4"),
+            ];
+            let bounded = |words: &String| {
+                [0.01, 0.05, 0.1].map(|bound| format!("{words} scheduler.miss_probability={bound}"))
+            };
+            let usual = scenarios.iter().flat_map(bounded).collect();
             (promise, "Not at risk | Lost (forecast) | Bound binds | Lost | At risk | Lost", usual)
         }
         Some("cost") => {
@@ -150,7 +151,8 @@ fn main() -> Result<(), PluginError> {
                 "city",
                 "city channel.fading=block",
                 "city scheduler.bandwidth_split=joint",
-                "city fleet.vehicles=400 mobility.density_per_m=0.05 selection.count=64",
+                "city fleet.vehicles=400 mobility.density_per_m=0.05 selection.count=64 \
+                 channel.bandwidth_hz=8e7 data.samples_per_vehicle=36",
                 "vecn",
             ]);
             (time, "ms a round", usual)

@@ -1,6 +1,8 @@
 mod engine;
 mod learning;
+mod robust;
 mod scenario;
+mod screen;
 mod study;
 mod training;
 

@@ -145,7 +145,8 @@ impl<'a> Outlook<'a> {
                     #[inline(always)]
                     move |at| {
                         let late_s = (download_s[at] + duration_s[at] - allowed_s).max(0.0);
-                        let on_air_s = (duration_s[at] + (slack_s[at] - training_s).min(0.0)).max(0.0);
+                        let on_air_s =
+                            (duration_s[at] + (slack_s[at] - training_s).min(0.0)).max(0.0);
                         let penalty = if training_s <= slack_s[at] { per_s * late_s } else { lost };
                         weight[at] * (sending * on_air_s + penalty)
                     },
@@ -208,18 +209,21 @@ impl<'a> Outlook<'a> {
 
     /// The longest training with which the upload is lost seldom enough, given one that is too long.
     ///
-    /// The future at which it stops counts as lost. Stopping just short of the next would be
-    /// fitting the futures, and would on average lose more than was promised.
+    /// A future's probability is spread over the gap before it. Stopping just short of each future
+    /// would be fitting them, and would on average lose more than was promised.
     fn longest_promised_s(&self, upload: &Upload, too_long_s: f64, miss_probability: f64) -> f64 {
         let futures = upload.slack_s.iter().copied().zip(self.forecast.weight.iter().copied());
         let mut lost: Vec<(f32, f32)> =
             futures.filter(|&(slack_s, _)| slack_s < too_long_s as f32).collect();
         lost.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        let mut probability = 0.0;
-        let allowed = lost.iter().take_while(|&&(_, weight)| {
-            probability += f64::from(weight);
-            probability <= miss_probability
-        });
-        allowed.last().or(lost.first()).map_or(0.0, |&(slack_s, _)| slack_s.into())
+        let (mut allowed, mut last_s) = (miss_probability as f32, None);
+        for (slack_s, weight) in lost {
+            let from_s = last_s.unwrap_or(slack_s);
+            if weight >= allowed {
+                return (from_s + (slack_s - from_s) * (allowed / weight)).min(slack_s).into();
+            }
+            (allowed, last_s) = (allowed - weight, Some(slack_s));
+        }
+        last_s.unwrap_or(0.0).into()
     }
 }
