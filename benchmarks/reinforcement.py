@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from operator import itemgetter
 
-import gymnasium
+import gymnasium  # type: ignore[import-not-found, unused-ignore]  # Only the peers have it.
 import numpy as np
 from harness import RELEASE, Result, Row, output_of, peer
 
@@ -32,6 +32,7 @@ SHARED: Result = {
     "max_sample_age": 50_000,
     "max_gradient_norm": 10,
     "gradient_ema": 0.9,
+    "noisy_ascent": False,
     "saturation_penalty": 1e-3,
     "replay_rows": 100_000,
 }
@@ -43,6 +44,7 @@ PEERS_WORK = SHARED | {
     "discount": 0.99,
     "noise": 0.1,
     "final_noise": 0.1,
+    "noisy_ascent": False,
     "warm_up_steps": 300,
 }
 PENDULUM = SHARED | {
@@ -56,6 +58,7 @@ PENDULUM = SHARED | {
     "discount": 0.98,
     "noise": 0.2,
     "final_noise": 0.1,
+    "noisy_ascent": False,
     "warm_up_steps": 1000,
 }
 ON_POLICY: Result = {

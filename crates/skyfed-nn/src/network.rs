@@ -20,7 +20,7 @@ pub struct Network {
 pub struct Gradients<'a> {
     /// Laid out as the parameters are, and summed over the batch.
     pub parameters: Option<&'a mut [f32]>,
-    /// `[feature, batch]`.
+    /// `[feature, batch]`. If the first layer is dense, a shorter slice gets only the last features.
     pub input: Option<&'a mut [f32]>,
 }
 
@@ -103,9 +103,10 @@ impl Network {
         let gradient = wanted.parameters;
         assert!(gradient.as_ref().is_none_or(|gradient| gradient.len() == parameters.len()));
         workspace.flowing[0][..self.outputs() * batch].copy_from_slice(output_gradient);
-        self.propagate(workspace, Sink::Gradient { parameters, gradient }, wanted.input.is_some());
+        let input_len = wanted.input.as_ref().map_or(0, |input| input.len());
+        self.propagate(workspace, Sink::Gradient { parameters, gradient }, input_len);
         if let Some(input) = wanted.input {
-            input.copy_from_slice(&workspace.flowing[0][..self.input.size() * batch]);
+            input.copy_from_slice(&workspace.flowing[0][..input_len]);
         }
     }
 
@@ -122,19 +123,19 @@ impl Network {
         let logits = &workspace.activations[self.stages.len()][..len];
         let loss = loss::cross_entropy_gradient(logits, labels, &mut workspace.flowing[0][..len]);
         if let Some(lr) = optimiser.plain_lr() {
-            self.propagate(workspace, Sink::Descend { parameters, lr }, false);
+            self.propagate(workspace, Sink::Descend { parameters, lr }, 0);
         } else {
             let mut gradient = std::mem::take(&mut workspace.gradient);
             let sink = Sink::Gradient { parameters, gradient: Some(&mut gradient) };
-            self.propagate(workspace, sink, false);
+            self.propagate(workspace, sink, 0);
             optimiser.step(parameters, &gradient);
             workspace.gradient = gradient;
         }
         loss
     }
 
-    /// `workspace.flowing[0]` holds the output's gradient before, and the input's after if wanted.
-    fn propagate(&self, workspace: &mut Workspace, mut sink: Sink<'_>, to_input: bool) {
+    /// `workspace.flowing[0]` holds the output's gradient before, and `input_len` of the input's after.
+    fn propagate(&self, workspace: &mut Workspace, mut sink: Sink<'_>, input_len: usize) {
         let Workspace { batch, activations, memos, scratch, flowing, .. } = workspace;
         let batch = *batch;
         for (index, (stage, memo)) in self.stages.iter().zip(memos).enumerate().rev() {
@@ -144,10 +145,14 @@ impl Network {
                 activation.chain(&activations[index + 1][..len], &mut arriving[..len]);
             }
             // First, because plain SGD is about to move the weights that this reads.
-            let goes_on = to_input || stage.parameters.start > 0;
+            let goes_on = input_len > 0 || stage.parameters.start > 0;
             if goes_on {
                 let parameters = &sink.parameters()[stage.parameters.clone()];
-                let leaving = &mut leaving[..stage.input.size() * batch];
+                let whole = stage.input.size() * batch;
+                let len = if index == 0 { input_len } else { whole };
+                let is_part = stage.is_dense() && len < whole && len.is_multiple_of(batch);
+                assert!(len == whole || is_part, "an input gradient of another size");
+                let leaving = &mut leaving[..len];
                 stage.kernel().backward(
                     Pass { batch, memo, scratch },
                     parameters,

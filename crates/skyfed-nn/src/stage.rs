@@ -50,6 +50,10 @@ impl Stage {
         }
     }
 
+    pub fn is_dense(&self) -> bool {
+        matches!(self.operation, Operation::Dense(_))
+    }
+
     /// Takes on the next layer if it can do so without another buffer.
     fn absorb(&mut self, layer: Layer) -> bool {
         match (layer, &mut self.operation) {

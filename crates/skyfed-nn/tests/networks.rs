@@ -1,9 +1,9 @@
 //! Building networks, and moving their weights in and out.
 
-use approx::assert_relative_eq;
+use approx::{assert_abs_diff_eq, assert_relative_eq};
 use skyfed_core::{Seed, Shape, state};
 use skyfed_nn::Layer::{self, Conv, Dense, MaxPool, Pad, Relu};
-use skyfed_nn::{Network, Tensor, models, vector};
+use skyfed_nn::{Gradients, Network, Tensor, Workspace, models, vector};
 
 fn grey(side: usize) -> Shape {
     Shape { channels: 1, height: side, width: side }
@@ -91,4 +91,25 @@ fn wrong_tensors_are_refused_by_name() {
     refuses("7.weight has shape [256, 120]", |tensors| tensors[4].shape.reverse());
     refuses("0.bias needs 6 finite values and has 2", |tensors| tensors[1].values.truncate(2));
     refuses("0.bias needs 6 finite values and has 5", |tensors| tensors[1].values[3] = f32::NAN);
+}
+
+#[test]
+fn a_short_input_gradient_is_the_end_of_the_whole_one() {
+    let layers = [Layer::Dense { outputs: 70 }, Layer::Relu, Layer::Dense { outputs: 1 }];
+    let network = Network::new(Shape::flat(80), &layers).unwrap();
+    let parameters = network.initialise(&mut Seed::new(0).stream());
+    let mut workspace = Workspace::new(&network, 33);
+    for batch in [1, 5, 33] {
+        workspace.load_inputs(&(0..80 * batch).map(|i| (i as f32).sin()).collect::<Vec<_>>());
+        network.forward(&parameters, &mut workspace);
+        let [whole, parts @ ..] = [80, 1, 2, 16, 70].map(|features| {
+            let mut input = vec![f32::NAN; features * batch];
+            let wanted = Gradients { parameters: None, input: Some(&mut input) };
+            network.backward(&parameters, &mut workspace, &vec![1.0; batch], wanted);
+            input
+        });
+        for part in parts {
+            assert_abs_diff_eq!(part[..], whole[whole.len() - part.len()..], epsilon = 1e-6);
+        }
+    }
 }

@@ -13,7 +13,7 @@ use skyfed_rl::{Actions, Actor, AgentSettings, Ending, Environment, Spaces, Trai
 
 const TARGET_RETURN: f64 = -200.0;
 const EPISODE_STEPS: u32 = 200;
-const EVALUATION_EPISODES: u32 = 100;
+const EVALUATION_EPISODES: u32 = 200;
 const EVALUATIONS: u64 = 50;
 
 /// Stopping a little past the target keeps a lucky evaluation from ending the training.

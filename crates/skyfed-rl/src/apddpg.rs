@@ -25,7 +25,7 @@ impl Worker for ApddpgWorker {
         let mut tally =
             self.explorer.play_with_noise(steps.clone(), &networks.weights[ACTOR], settings)?;
         if steps.end > settings.warm_up_steps && self.learner.has_sample() {
-            self.learner.differentiate(networks, settings, true);
+            self.learner.differentiate(networks, settings, steps.start, true);
             tally += self.learner.tally;
             self.local.prepare(&mut self.learner.gradients, settings.lr_share_at(steps.start));
         }

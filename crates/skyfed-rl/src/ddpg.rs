@@ -68,7 +68,7 @@ impl Ddpg {
             settings.name != AgentKind::Td3 || global.updates.is_multiple_of(settings.policy_delay);
         self.shards.par_iter_mut().for_each(|shard| {
             shard.sample(&global.replays[0]);
-            shard.differentiate(&global.networks, settings, moves_actor);
+            shard.differentiate(&global.networks, settings, global.steps, moves_actor);
         });
         for shard in &self.shards {
             global.tally += shard.tally;
@@ -77,15 +77,16 @@ impl Ddpg {
 
         let Networks { weights, targets } = &mut global.networks;
         let (first, others) = self.shards.split_at_mut(1);
-        let no_targets = (targets.len()..weights.len()).into_par_iter().map(|_| None);
+        let no_targets = (0..weights.len()).into_par_iter().map(|_| None);
+        let from = if moves_actor { ACTOR } else { CRITIC };
+        let targets = targets.get_mut(from..).unwrap_or_default();
         let targets = targets.par_iter_mut().map(Some).chain(no_targets);
-        (weights, targets, &mut first[0].gradients, &mut self.descents)
+        let (gradients, descents) = (&mut first[0].gradients[from..], &mut self.descents[from..]);
+        (from..weights.len(), &mut weights[from..], targets, gradients, descents)
             .into_par_iter()
-            .enumerate()
-            .skip(if moves_actor { ACTOR } else { CRITIC })
             // One shard means one thread.
             .with_min_len(if others.is_empty() { usize::MAX } else { 1 })
-            .for_each(|(network, (weights, target, gradient, descent))| {
+            .for_each(|(network, weights, target, gradient, descent)| {
                 for shard in &*others {
                     vector::add_scaled(gradient, 1.0, &shard.gradients[network]);
                 }

@@ -31,6 +31,7 @@ struct Passes {
     goals: Vec<f32>,
     outputs: Vec<f32>,
     actions: Vec<f32>,
+    noisy_actions: Vec<f32>,
     slopes: Vec<f32>,
     action_slopes: Vec<f32>,
 }
@@ -50,6 +51,7 @@ impl Learner {
                 goals: Vec::new(),
                 outputs: Vec::new(),
                 actions: Vec::new(),
+                noisy_actions: Vec::new(),
                 slopes: Vec::new(),
                 action_slopes: Vec::new(),
             },
@@ -67,7 +69,13 @@ impl Learner {
     }
 
     /// Finds each critic's gradient on the last sample, and the actor's if asked.
-    pub fn differentiate(&mut self, networks: &Networks, settings: &AgentSettings, actor: bool) {
+    pub fn differentiate(
+        &mut self,
+        networks: &Networks,
+        settings: &AgentSettings,
+        step: u64,
+        actor: bool,
+    ) {
         let Self { passes, gradients, tally, .. } = self;
         let batch = self.layout.batch(&self.rows, &mut self.columns);
         *tally = Tally::default();
@@ -85,7 +93,8 @@ impl Learner {
             tally.critic_loss.add(errors, self.count);
         }
         if actor {
-            let values = passes.ascend(&batch, &networks.weights, settings, &mut gradients[ACTOR]);
+            let values =
+                passes.ascend(&batch, &networks.weights, settings, step, &mut gradients[ACTOR]);
             tally.actor_loss.add(-values, self.count);
         }
     }
@@ -120,12 +129,24 @@ impl Passes {
         batch: &Batch,
         weights: &[Buffer],
         settings: &AgentSettings,
+        step: u64,
         gradient: &mut [f32],
     ) -> f64 {
         let outputs = self.actor.forward(&weights[ACTOR], &[batch.observations]);
         refill(&mut self.outputs, outputs.iter().copied());
         squash(outputs, &mut self.actions);
-        let values = self.critic.forward(&weights[CRITIC], &[batch.observations, &self.actions]);
+        // The critic knows a row's worth beside others that explore. Judged without noise of its own,
+        // each row would seem to have slack that it lacks, and all would drift (cf. Heess et al. 2015).
+        let judged = if settings.noisy_ascent {
+            let noise = settings.noise_at(step);
+            let explore =
+                |action: &f32| (action + noise * normal(&mut self.stream)).clamp(-1.0, 1.0);
+            refill(&mut self.noisy_actions, self.actions.iter().map(explore));
+            &self.noisy_actions
+        } else {
+            &self.actions
+        };
+        let values = self.critic.forward(&weights[CRITIC], &[batch.observations, judged]);
         let value_sum = values.iter().copied().map(f64::from).sum();
 
         refill(&mut self.slopes, values.iter().map(|_| -1.0));

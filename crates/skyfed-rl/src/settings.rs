@@ -61,6 +61,8 @@ pub struct AgentSettings {
     /// Exploration changes linearly to this (A3C learns its own instead).
     #[schemars(range(min = 0, max = 2))]
     pub final_noise: f64,
+    /// The actor climbs the critic at its actions plus that noise, as rows that act together need.
+    pub noisy_ascent: bool,
     /// The weight of a penalty that keeps an action at its bound able to come back; 0 is none.
     #[schemars(range(min = 0, max = 1000))]
     pub saturation_penalty: f64,
@@ -136,6 +138,7 @@ impl Default for AgentSettings {
             discount: 0.0,
             noise: 0.04,
             final_noise: 0.02,
+            noisy_ascent: true,
             saturation_penalty: 1e-3,
             warm_up_steps: 1000,
             replay_rows: 50_000,

@@ -34,7 +34,7 @@ fn product(target: &mut [f32], write: Write, left: MatRef<'_, f32>, right: MatRe
     if rows.min(depth).min(columns) == 1 {
         return matmul(target, accumulate, left, right, factor, Par::Seq);
     }
-    let terms = if depth > 2 * DEPTH { depth.div_ceil(depth.div_ceil(DEPTH)) } else { depth };
+    let terms = if depth >= 2 * DEPTH { depth.div_ceil(depth.div_ceil(DEPTH)) } else { depth };
     let mut first = 0;
     while first < columns {
         let panel = if columns - first <= PANEL * 3 / 2 { columns - first } else { PANEL };
@@ -90,8 +90,11 @@ impl Kernel for Dense {
         apply(pass, matrix(weights, self.outputs, self.inputs), Some(biases), input, output);
     }
 
+    /// A short `dx` stands for the last inputs.
     fn backward(&self, pass: Pass<'_>, parameters: &[f32], dy: &[f32], dx: &mut [f32]) {
-        apply(pass, matrix(parameters, self.outputs, self.inputs).transpose(), None, dy, dx);
+        let wanted = dx.len() / pass.batch;
+        let weights = matrix(parameters, self.outputs, self.inputs);
+        apply(pass, weights.subcols(self.inputs - wanted, wanted).transpose(), None, dy, dx);
     }
 }
 

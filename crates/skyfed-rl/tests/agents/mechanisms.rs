@@ -63,7 +63,8 @@ fn every_switch_changes_the_result() {
     ];
     let td3: &[Change] = &[|s| s.target_noise = 0.0, |s| s.target_noise_clip = 0.1];
     let a3c: &[Change] = &[|s| s.entropy_bonus = 0.0, |s| s.rollout_steps = 3];
-    let ddpg: &[Change] = &[|s| s.polyak = 1.0, |s| s.final_noise = s.noise];
+    let ddpg: &[Change] =
+        &[|s| s.polyak = 1.0, |s| s.final_noise = s.noise, |s| s.noisy_ascent = true];
     for (name, switches) in AGENTS.into_iter().zip([apddpg, ddpg, td3, a3c]) {
         let all_on = AgentSettings {
             max_sample_age: 30,

@@ -24,6 +24,8 @@ pub fn settings(name: AgentKind, steps: u64) -> AgentSettings {
         discount: 0.9,
         noise: 0.3,
         final_noise: 0.2,
+        noisy_ascent: false,
+        noisy_ascent: false,
         saturation_penalty: 1e-3,
         warm_up_steps: 20,
         replay_rows: 10_000,
