@@ -105,6 +105,7 @@ impl Default for Registry {
             .add("robust", |s, _| {
                 Ok(Box::new(Robust::new(
                     &s.channel,
+                    &s.mobility,
                     s.uav.tx_power_dbm.watts(),
                     s.scheduler.miss_probability,
                 )))

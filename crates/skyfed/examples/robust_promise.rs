@@ -38,8 +38,9 @@ fn each_round(
     let scenario = scenario::load(Path::new(preset), &settings, &registry)?.scenario;
     let inputs = Inputs::read(&scenario, &|url| eprintln!("downloading {url}"))?;
     let mut simulation = Simulation::new(&scenario, &inputs, &registry)?;
-    let Scenario { channel, uav, scheduler, .. } = &scenario;
-    let mut robust = Robust::new(channel, uav.tx_power_dbm.watts(), scheduler.miss_probability);
+    let Scenario { channel, mobility, uav, scheduler, .. } = &scenario;
+    let mut robust =
+        Robust::new(channel, mobility, uav.tx_power_dbm.watts(), scheduler.miss_probability);
     while let Some(selected) = simulation.until_schedule()?.cloned() {
         let allocations = visit(&mut simulation, &mut robust, &selected)?;
         simulation.finish_round(allocations)?;

@@ -7,6 +7,7 @@ use skyfed_core::{
     Point, RoundTerms, Seed, Stream, Uav, UavId, VehicleId, Velocity, gain_for_rate,
 };
 use skyfed_world::channel::{Blockage, ChannelSettings, Fading};
+use skyfed_world::traffic::MobilitySettings;
 
 use crate::allocation::{job, terms};
 
@@ -37,6 +38,12 @@ fn parked(terms: RoundTerms, jobs: &[Job]) -> Observation {
 fn open_field(fading: Fading) -> ChannelSettings {
     let (blockage, shadowing_db) = (Blockage::None, Db(0.0));
     ChannelSettings { fading, blockage, shadowing_db, rician_factor: 0.0, ..Default::default() }
+}
+
+/// For an open field where nobody pulls away.
+fn robust_in(fading: Fading, bound: f64) -> Robust {
+    let mobility = MobilitySettings { speed_kmh: 0.0, ..Default::default() };
+    Robust::new(&open_field(fading), &mobility, 2.0, bound)
 }
 
 /// Vehicles that have driven to the first zero of J0 since their pilots, which then say nothing.
@@ -95,7 +102,7 @@ fn with_nothing_uncertain_it_finds_the_exact_optimum() {
             CostWeights { energy: 1.0, latency: [0.0, 0.1, 0.2, 1.0, 5.0][case as usize % 5] };
         let terms = RoundTerms { weights, ..terms(split, 5.0) };
         let jobs = some_jobs(&mut Seed::new(case).stream(), -125.0..-90.0);
-        let mut robust = Robust::new(&open_field(fading), 2.0, 0.05);
+        let mut robust = robust_in(fading, 0.05);
         let (mut energy_j, mut latency_s) = (0.0, 0.0_f64);
         for (job, given) in jobs.iter().zip(robust.schedule(&parked(terms, &jobs)).unwrap()) {
             let power_w = given.power_share * job.device.max_power_w;
@@ -115,7 +122,7 @@ fn the_risk_under_rayleigh_fading_is_the_closed_form() {
     let weights = CostWeights { energy: 1.0, latency: 0.0 };
     let terms = RoundTerms { weights, ..terms(BandwidthSplit::Equal, 5.0) };
     for bound in [0.01, 0.05, 0.1] {
-        let robust = Robust::new(&open_field(Fading::Block), 2.0, bound);
+        let robust = robust_in(Fading::Block, bound);
         let (mut binding, mut at_risk) = (Vec::new(), 0);
         for case in 0..100 {
             let jobs = some_jobs(&mut Seed::new(case).stream(), -135.0..-110.0);
@@ -142,7 +149,7 @@ fn the_risk_under_rayleigh_fading_is_the_closed_form() {
 
 #[test]
 fn a_search_on_the_true_expected_cost_gains_little() {
-    let mut robust = Robust::new(&open_field(Fading::Block), 2.0, 0.5);
+    let mut robust = robust_in(Fading::Block, 0.5);
     for case in 0..6 {
         let stream = &mut Seed::new(case).stream();
         let weights = CostWeights { energy: 1.0, latency: [0.03, 0.3][case as usize % 2] };
@@ -176,13 +183,24 @@ fn a_vehicle_near_the_edge_hurries_or_is_at_risk() {
     let share = |x_m: f64, x_mps: f64| {
         let mut seen = parked(terms, &[job(5e8, 1e3, -90.0)]);
         (seen.vehicles[0].position.x_m, seen.vehicles[0].velocity.x_mps) = (x_m, x_mps);
-        let given = Robust::new(&open_field(Fading::None), 2.0, 0.05).schedule(&seen).unwrap()[0];
+        let given = robust_in(Fading::None, 0.05).schedule(&seen).unwrap()[0];
         (given.cpu_share, given.at_risk)
     };
     assert_eq!(share(495.0, 10.0), (1.0, true));
     let (leaving, arriving) = (share(480.0, 10.0), share(480.0, -10.0));
     assert!((0.52..0.65).contains(&leaving.0) && !leaving.1, "{leaving:?}");
     assert!((0.2..0.22).contains(&arriving.0) && !arriving.1, "{arriving:?}");
+}
+
+#[test]
+fn a_vehicle_that_stands_in_traffic_may_pull_away() {
+    let mut seen = parked(terms(BandwidthSplit::Equal, 5.0), &[job(5e8, 1e3, -90.0)]);
+    seen.vehicles[0].position.x_m = 499.0;
+    assert_eq!(robust_in(Fading::Doppler, 0.05).plan(&seen)[0].loss_probability, 0.0);
+    let in_traffic =
+        Robust::new(&open_field(Fading::Doppler), &MobilitySettings::default(), 2.0, 0.05);
+    let promise = in_traffic.plan(&seen)[0];
+    assert!(promise.allocation.at_risk && (promise.loss_probability - 0.5).abs() < 0.03);
 }
 
 #[test]
@@ -222,7 +240,7 @@ fn any_round_gets_a_valid_answer_that_keeps_the_forecast_promise() {
             vehicle.estimate.gain *= wide(-3.0, 1.0);
             vehicle.estimate.age_s = unless(17, wide(-4.0, 0.3));
         }
-        let plan = Robust::new(&channel, 2.0, 0.05).plan(&seen);
+        let plan = Robust::new(&channel, &MobilitySettings::default(), 2.0, 0.05).plan(&seen);
         let used_hz: f64 = plan.iter().map(|promise| promise.allocation.bandwidth_hz).sum();
         assert!(used_hz <= terms.bandwidth_hz * (1.0 + 1e-9), "case {case}");
         for promise in plan {

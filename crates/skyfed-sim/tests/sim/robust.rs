@@ -18,7 +18,7 @@ fn each_round(words: &str, mut visit: impl FnMut(&mut Simulation, &Observation))
 
 fn robust_for(simulation: &Simulation, bound: f64) -> Robust {
     let scenario = simulation.scenario();
-    Robust::new(&scenario.channel, scenario.uav.tx_power_dbm.watts(), bound)
+    Robust::new(&scenario.channel, &scenario.mobility, scenario.uav.tx_power_dbm.watts(), bound)
 }
 
 #[test]

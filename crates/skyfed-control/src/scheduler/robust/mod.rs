@@ -12,6 +12,7 @@ use skyfed_core::plugin::{Plugin, PluginError, Scheduler};
 use skyfed_core::{Allocation, BandwidthSplit, Observation, RoundTerms};
 use skyfed_world::channel::ChannelSettings;
 use skyfed_world::channel::forecast::Forecaster;
+use skyfed_world::traffic::MobilitySettings;
 
 use self::outlook::{Choice, Duty, Outlook};
 use self::search::Search;
@@ -66,8 +67,14 @@ impl Part {
 }
 
 impl Robust {
-    pub fn new(channel: &ChannelSettings, broadcast_power_w: f64, miss_probability: f64) -> Self {
-        Self { forecaster: Forecaster::new(channel), broadcast_power_w, miss_probability }
+    /// Of `mobility` it learns only whether the fleet is parked.
+    pub fn new(
+        channel: &ChannelSettings,
+        mobility: &MobilitySettings,
+        broadcast_power_w: f64,
+        miss_probability: f64,
+    ) -> Self {
+        Self { forecaster: Forecaster::new(channel, mobility), broadcast_power_w, miss_probability }
     }
 
     /// The allocations of [`Scheduler::schedule`], with the risk of each.
@@ -187,7 +194,7 @@ impl Robust {
         mut outlook: Outlook<'a>,
         part: Part,
     ) -> (Outlook<'a>, Part) {
-        let holds_s = FORECAST_HOLDS_M / self.forecaster.drift_mps(outlook.vehicle);
+        let holds_s = FORECAST_HOLDS_M / self.forecaster.most_drift_mps(outlook.vehicle);
         outlook.slowest_compute_s = outlook.fastest_compute_s + holds_s;
         if part.choice.compute_s <= outlook.slowest_compute_s {
             return (outlook, part);

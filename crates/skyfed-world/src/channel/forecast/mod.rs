@@ -11,6 +11,7 @@ use skyfed_core::{Candidate, Observation, Seed};
 use self::design::Design;
 use self::walk::Walk;
 use super::{ChannelSettings, Fading};
+use crate::traffic::MobilitySettings;
 
 pub const FUTURES: usize = 256;
 /// An upload is cut into so many spells, each longer than the last.
@@ -63,22 +64,56 @@ pub struct Forecaster {
     settings: ChannelSettings,
     /// When blocked and when clear.
     fading_shares: [f32; 2],
+    /// Whether a vehicle that stands will stay.
+    parked: bool,
 }
 
 impl Forecaster {
-    pub fn new(settings: &ChannelSettings) -> Self {
+    pub fn new(settings: &ChannelSettings, mobility: &MobilitySettings) -> Self {
         let fading_shares = [false, true].map(|clear| settings.rician(clear).geometric_mean());
-        Self { settings: settings.clone(), fading_shares }
+        let parked = mobility.trace.is_none() && mobility.speed_kmh == 0.0;
+        Self { settings: settings.clone(), fading_shares, parked }
     }
 
-    /// How far the link moves on in a second of the round.
-    pub fn drift_mps(&self, vehicle: &Candidate) -> f64 {
-        if self.settings.fading == Fading::Block { 0.0 } else { vehicle.velocity.speed_mps() }
+    /// The most that the link is expected to move on in a second of the round.
+    pub fn most_drift_mps(&self, vehicle: &Candidate) -> f64 {
+        self.drift_mps(vehicle.velocity.speed_mps().max(self.pull_away_mps()))
+    }
+
+    fn drift_mps(&self, speed_mps: f64) -> f64 {
+        if self.settings.fading == Fading::Block { 0.0 } else { speed_mps }
+    }
+
+    fn pull_away_mps(&self) -> f64 {
+        if self.parked { 0.0 } else { path::PULL_AWAY_MPS }
     }
 
     pub fn forecast(&self, seen: &Observation, vehicle: &Candidate, timing: Timing) -> Forecast {
+        let steady = self.keeping_pace(seen, vehicle, timing);
+        if vehicle.velocity.speed_mps() >= self.pull_away_mps() {
+            return steady;
+        }
+        let moving = self.keeping_pace(seen, &path::pulling_away(&seen.uav, vehicle), timing);
+        let either = |a: &PerFuture, b: &PerFuture| per_future(|future| [a, b][future % 2][future]);
+        let either_spell = |(a, b): (&Spell, &Spell)| Spell {
+            duration_s: either(&a.duration_s, &b.duration_s),
+            gain: either(&a.gain, &b.gain),
+            fading_share: either(&a.fading_share, &b.fading_share),
+        };
+        Forecast {
+            weight: steady.weight,
+            limit_s: either(&steady.limit_s, &moving.limit_s),
+            download: either_spell((&steady.download, &moving.download)),
+            // A link that stands still has only one spell.
+            upload: steady.upload.iter().cycle().zip(&moving.upload).map(either_spell).collect(),
+        }
+    }
+
+    /// The futures of a vehicle that keeps to about its present speed.
+    fn keeping_pace(&self, seen: &Observation, vehicle: &Candidate, timing: Timing) -> Forecast {
         let design = Design::pick(Seed::new(seen.round.into()).of(vehicle.id));
-        let (deadline_s, drift_mps) = (seen.terms.deadline_s, self.drift_mps(vehicle));
+        let deadline_s = seen.terms.deadline_s;
+        let drift_mps = self.drift_mps(vehicle.velocity.speed_mps());
         let limit_s = path::limit_s(design, &seen.uav, vehicle, deadline_s);
         let download_s = timing.download_s.min(deadline_s);
         let start_s = (download_s + timing.compute_s).min(deadline_s);

@@ -12,6 +12,23 @@ const ACCELERATION_MPS2: f64 = 0.5;
 /// The deviation of its mean speed stops growing at this share of its speed.
 pub(super) const SPEED_SPREAD: f64 = 0.15;
 
+/// A slower vehicle is taken to be queueing, and as likely as not to pull away at this mean speed:
+/// that of 5 s at 1.6 m/s².
+pub(super) const PULL_AWAY_MPS: f64 = 4.0;
+
+/// The vehicle if it pulls away. One that stands has no heading, so it takes the worst: outwards.
+pub(super) fn pulling_away(uav: &Uav, vehicle: &Candidate) -> Candidate {
+    let speed_mps = vehicle.velocity.speed_mps();
+    let outwards = Velocity::between(uav.position, vehicle.position, 1.0);
+    let Velocity { x_mps, y_mps } = if speed_mps > 0.0 { vehicle.velocity } else { outwards };
+    let (sin, cos) = y_mps.atan2(x_mps).sin_cos();
+    let mut moving = *vehicle;
+    moving.velocity = Velocity { x_mps: PULL_AWAY_MPS * cos, y_mps: PULL_AWAY_MPS * sin };
+    // The estimate stays as many metres old as it was.
+    moving.estimate.age_s *= speed_mps / PULL_AWAY_MPS;
+    moving
+}
+
 /// The root mean square of its ground distance from the UAV after driving so far, with turns at
 /// random. An upload that goes on is still covered, which caps the distance.
 pub(super) fn ground_m(uav: &Uav, vehicle: &Candidate, driven_m: f64) -> f64 {
