@@ -1,7 +1,7 @@
 //! The UAV's side of federated learning. It knows neither who attacks nor the test set.
 
 use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
-use skyfed_core::{History, Samples, VehicleId, state};
+use skyfed_core::{Samples, VehicleId, state};
 use skyfed_nn::vector;
 
 use crate::Reputation;
@@ -60,7 +60,7 @@ impl Server {
         for (index, mut update) in updates.into_iter().enumerate() {
             let score = scores.get(index);
             let screened = score.filter(|_| self.screen == Screen::Reputation);
-            let accepted = screened.is_none_or(|s| s.plausible && s.reputation >= History::TRUSTED);
+            let accepted = screened.is_none_or(|score| score.passed);
             let reputation = score.map(|score| score.reputation);
             review.verdicts.push(Verdict { vehicle: update.vehicle, accepted, reputation });
             if accepted {

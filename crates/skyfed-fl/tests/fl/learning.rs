@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use approx::assert_abs_diff_eq;
-use skyfed_core::plugin::{Attack, Update};
+use skyfed_core::plugin::{Attack, Plugin, Update};
 use skyfed_core::{Dataset, Samples, Seed, Shape, VehicleId};
 use skyfed_fl::aggregation::{FedAvg, Screen};
 use skyfed_fl::attack::{LabelFlip, SignFlip};
@@ -114,14 +114,65 @@ fn a_non_finite_update_is_dropped_and_counted() {
         assert_eq!(plain.parameters, [2.0, 3.0]);
 
         let mut screened = server(Screen::Reputation, 4);
-        let honest = [-0.25, 0.25, 0.0, 0.0];
         let sent =
-            updates(&[(2.0, &honest), (2.0, &[bad; 4]), (2.0, &[f32::MAX; 4]), (2.0, &[0.0; 4])]);
+            updates(&[(2.0, &HONEST), (2.0, &[bad; 4]), (2.0, &[f32::MAX; 4]), (2.0, &[0.0; 4])]);
         for verdict in screened.aggregate(&linear(1), 1, sent).unwrap().verdicts {
             let reputation = verdict.reputation.unwrap();
-            let expected = [0.75, 0.125, 0.125, 0.5][verdict.vehicle.index()];
-            assert_abs_diff_eq!(reputation, expected, epsilon = 1e-9);
+            // The prior is four scores of a half, and a failure is three of zero.
+            let expected = [0.6, 2.0 / 7.0, 2.0 / 7.0, 0.5][verdict.vehicle.index()];
+            assert_abs_diff_eq!(reputation, expected, epsilon = 1e-6);
         }
         assert_eq!(screened.parameters, [-0.125, 0.125, 0.0, 0.0]);
     }
+}
+
+/// One step from zero down the true gradient. The yardstick is about as long.
+const HONEST: [f32; 4] = [-0.25, 0.25, 0.0, 0.0];
+
+/// Whether each multiple of the honest update is accepted, and the multiple that the model moves by.
+fn screen(server: &mut Server, round: u32, multiples: &[f32]) -> (Vec<bool>, f32) {
+    let deltas: Vec<_> = multiples.iter().map(|by| HONEST.map(|value| by * value)).collect();
+    let sent: Vec<_> = deltas.iter().map(|delta| (2.0, &delta[..])).collect();
+    server.parameters.fill(0.0);
+    let review = server.aggregate(&linear(1), round, updates(&sent)).unwrap();
+    let accepted = review.verdicts.iter().map(|verdict| verdict.accepted).collect();
+    (accepted, server.parameters[0] / HONEST[0])
+}
+
+#[test]
+fn updates_of_nothing_do_not_clear_a_bad_name() {
+    let mut server = server(Screen::Reputation, 4);
+    assert_eq!(screen(&mut server, 1, &[1.0, -1.0]).0, [true, false]);
+    for round in 2..100 {
+        assert_eq!(screen(&mut server, round, &[1.0, 0.0]).0, [true, false]);
+    }
+    assert_eq!(screen(&mut server, 100, &[1.0, 1.0]).0, [true, true]);
+}
+
+#[test]
+fn updates_are_held_to_their_peers_only_under_attack() {
+    let (_, calm) = screen(&mut server(Screen::Reputation, 4), 1, &[0.1, 0.1, 1.0]);
+    assert_abs_diff_eq!(calm, 1.2 / 3.0, epsilon = 1e-6);
+    // One sure score gives a reputation of 0.6, which is odds of 1.5.
+    let (_, alarmed) = screen(&mut server(Screen::Reputation, 4), 1, &[0.1, 0.1, 1.0, -1.0]);
+    assert_abs_diff_eq!(alarmed, (0.2 + 1.3 * 1.5f32.sqrt() * 0.1) / 3.0, epsilon = 1e-6);
+}
+
+#[test]
+fn a_long_update_is_clipped_and_a_huge_one_fails() {
+    let alone = |multiple| screen(&mut server(Screen::Reputation, 4), 1, &[multiple]);
+    let (long, longer) = (alone(3.0), alone(4.0));
+    assert!(long.0 == [true] && long.1 > 1.0 && long.1 < 3.0, "{long:?}");
+    assert_abs_diff_eq!(long.1, longer.1, epsilon = 1e-6);
+    assert_eq!(alone(10.0), (vec![false], 0.0));
+}
+
+#[test]
+fn a_restored_server_keeps_its_records_and_its_yardstick() {
+    let (mut first, mut second) = (server(Screen::Reputation, 4), server(Screen::Reputation, 4));
+    first.parameters = vec![0.0, 0.0, 1.0, -1.0];
+    first.aggregate(&linear(1), 1, updates(&[(2.0, &HONEST), (2.0, &[9.0; 4])])).unwrap();
+    second.restore(&first.save()).unwrap();
+    assert_eq!(screen(&mut first, 2, &[1.5, 0.0]), screen(&mut second, 2, &[1.5, 0.0]));
+    assert_eq!(first.save(), second.save());
 }
