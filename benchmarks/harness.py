@@ -52,14 +52,16 @@ def peer(script: str, *, isolated: bool = False, **options: object) -> Result:
     return result
 
 
-def skyfed(*arguments: str) -> Result:
+def skyfed(*arguments: str, out: Path | None = None) -> Result:
     """The summary of one command, with its whole-process time and peak memory."""
     timer = shutil.which("time") or sys.exit("GNU time is needed to measure memory: install it")
     with tempfile.TemporaryDirectory() as folder:
         peak = Path(folder, "peak")
         command = [timer, "--format=%M", f"--output={peak}", str(RELEASE / "skyfed"), *arguments]
         started = time.perf_counter()
-        result: Result = json.loads(output_of([*command, "--json", f"--out={folder}/out"]))
+        result: Result = json.loads(
+            output_of([*command, "--json", f"--out={out or Path(folder, 'out')}"])
+        )
         result["process_s"] = time.perf_counter() - started
         result["peak_rss_mib"] = int(peak.read_text()) / 1024
     return result

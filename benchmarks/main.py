@@ -5,12 +5,14 @@ import os
 from pathlib import Path
 
 import allocation
+import environment
 import federated
 import reinforcement
 
 SUITES = {
     "federated": federated.measure,
     "allocation": allocation.measure,
+    "environment": environment.measure,
     "reinforcement": reinforcement.measure,
 }
 

@@ -44,7 +44,6 @@ PEERS_WORK = SHARED | {
     "discount": 0.99,
     "noise": 0.1,
     "final_noise": 0.1,
-    "noisy_ascent": False,
     "warm_up_steps": 300,
 }
 PENDULUM = SHARED | {
@@ -58,7 +57,6 @@ PENDULUM = SHARED | {
     "discount": 0.98,
     "noise": 0.2,
     "final_noise": 0.1,
-    "noisy_ascent": False,
     "warm_up_steps": 1000,
 }
 ON_POLICY: Result = {

@@ -20,6 +20,7 @@ macro_rules! id {
         }
 
         impl From<$name> for u64 {
+            #[inline]
             fn from(id: $name) -> Self {
                 id.0.into()
             }
@@ -52,6 +53,7 @@ impl Uav {
     }
 
     /// How long a vehicle that keeps its velocity stays covered. Zero if it is outside.
+    #[inline]
     pub fn dwell_s(&self, position: Point, velocity: Velocity) -> f64 {
         let (x, y) = (position.x_m - self.position.x_m, position.y_m - self.position.y_m);
         let room = self.radius_m.powi(2) - x * x - y * y;

@@ -22,6 +22,11 @@ pub trait Plugin: Send {
 pub trait Selector: Plugin {
     /// Picks at least one of the vehicles in range.
     fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError>;
+
+    /// Hears, as the round ends, what each pick's update was worth: from 0 (lost or rejected) to 1.
+    fn learn(&mut self, _worth: &[(VehicleId, f64)]) -> Result<(), PluginError> {
+        Ok(())
+    }
 }
 
 pub trait Scheduler: Plugin {

@@ -69,9 +69,9 @@ pub struct AgentSettings {
     /// The first steps, which act at random and only fill the replay (not A3C).
     #[schemars(range(min = 0, max = 1_000_000_000_000u64))]
     pub warm_up_steps: u64,
-    /// The most rows that the replay keeps (not A3C).
+    /// The most rows in the replay; if unset, 18,000, or a million for APDDPG, which bounds their age.
     #[schemars(range(min = 1, max = 100_000_000))]
-    pub replay_rows: usize,
+    pub replay_rows: Option<usize>,
     /// A worker's environment steps for each of its updates (not A3C).
     #[schemars(range(min = 1, max = 10_000))]
     pub update_every: u64,
@@ -136,12 +136,12 @@ impl Default for AgentSettings {
             critic_lr: 1e-3,
             final_lr_share: 0.1,
             discount: 0.0,
-            noise: 0.04,
+            noise: 0.1,
             final_noise: 0.02,
             noisy_ascent: true,
             saturation_penalty: 1e-3,
             warm_up_steps: 1000,
-            replay_rows: 50_000,
+            replay_rows: None,
             update_every: 1,
             polyak: 0.005,
             shards: 1,
@@ -155,7 +155,7 @@ impl Default for AgentSettings {
             free_running: false,
             pull_every: 1,
             shared_replay: true,
-            max_sample_age: 2000,
+            max_sample_age: 3000,
             max_gradient_norm: 10.0,
             gradient_ema: 0.9,
             rollout_steps: 4,
@@ -173,7 +173,7 @@ impl AgentSettings {
         let counts = [
             ("steps", self.steps),
             ("batch", self.batch as u64),
-            ("replay_rows", self.replay_rows as u64),
+            ("replay_rows", self.replay_rows() as u64),
             ("update_every", self.update_every),
             ("shards", self.shards as u64),
             ("policy_delay", self.policy_delay),
@@ -213,6 +213,10 @@ impl AgentSettings {
             return refuse("free_running", cause, "switch it off, or both of those on");
         }
         Ok(())
+    }
+
+    pub(crate) fn replay_rows(&self) -> usize {
+        self.replay_rows.unwrap_or(if self.name == AgentKind::Apddpg { 1_000_000 } else { 18_000 })
     }
 
     pub(crate) fn has_workers(&self) -> bool {

@@ -56,7 +56,7 @@ impl Blueprint {
             AgentKind::Apddpg if !settings.shared_replay => settings.workers,
             _ => 1,
         };
-        let replay = |_| Replay::new(self.layout.width(), settings.replay_rows.div_ceil(count));
+        let replay = |_| Replay::new(self.layout.width(), settings.replay_rows().div_ceil(count));
         (0..count).map(replay).collect::<Result<_, _>>().map_err(|_| {
             SettingError::new("agent.replay_rows", "so many do not fit in memory", "lower it")
         })

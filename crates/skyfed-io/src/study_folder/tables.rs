@@ -14,13 +14,15 @@ use crate::run_folder::{FORMAT_VERSION, spreadsheet};
 use crate::{InputError, OutputError, write_atomically};
 
 /// The keys of a run's summary that `results.csv` has beside the metrics. None is of the wall clock.
-const SUMMARY_COLUMNS: [&str; 8] = [
+const SUMMARY_COLUMNS: [&str; 10] = [
     "training_mode",
     "stop_reason",
     "rounds",
     "skipped_rounds",
     "uploads",
     "lost_uploads",
+    "rejected_uploads",
+    "contributors",
     "loss",
     "hindsight_cost",
 ];

@@ -17,7 +17,7 @@ fn settings_that_cannot_work_name_their_key() {
     assert_eq!(key(|s| s.workers = 0), "agent.workers");
     assert_eq!(key(|s| s.hidden = vec![8, 0]), "agent.hidden");
     assert_eq!(key(|s| s.warm_up_steps = 100), "agent.warm_up_steps");
-    assert_eq!(key(|s| s.replay_rows = usize::MAX), "agent.replay_rows");
+    assert_eq!(key(|s| s.replay_rows = Some(usize::MAX)), "agent.replay_rows");
     assert_eq!(key(|s| s.worker_weights = vec![1.0]), "agent.worker_weights");
     assert_eq!(key(|s| s.worker_weights = vec![0.0; 2]), "agent.worker_weights");
     assert_eq!(key(|s| (s.free_running, s.asynchronous) = (true, false)), "agent.free_running");

@@ -110,7 +110,7 @@ fn the_penalty_lets_a_saturated_action_come_back() {
         let settings = AgentSettings {
             saturation_penalty,
             actor_lr: 0.01,
-            replay_rows: 200,
+            replay_rows: Some(200),
             ..settings(AgentKind::Ddpg, 2000)
         };
         let mut action = Vec::new();

@@ -236,7 +236,7 @@ fn td3_believes_the_lower_of_two_critics() {
 #[test]
 fn shards_add_up_to_the_whole_batch() {
     // A replay of one row makes every draw the same.
-    let whole = AgentSettings { name: AgentKind::Ddpg, replay_rows: 1, ..plain() };
+    let whole = AgentSettings { name: AgentKind::Ddpg, replay_rows: Some(1), ..plain() };
     let sharded = moves(&AgentSettings { shards: 5, ..whole.clone() });
     assert!(
         sharded.iter().zip(moves(&whole)).all(|(parts, whole)| equals(parts, &[(1.0, &whole)]))

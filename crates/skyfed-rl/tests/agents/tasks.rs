@@ -28,7 +28,7 @@ pub fn settings(name: AgentKind, steps: u64) -> AgentSettings {
         noisy_ascent: false,
         saturation_penalty: 1e-3,
         warm_up_steps: 20,
-        replay_rows: 10_000,
+        replay_rows: Some(10_000),
         update_every: 1,
         polyak: 0.1,
         shards: 1,
