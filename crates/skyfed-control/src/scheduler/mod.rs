@@ -40,7 +40,7 @@ pub struct SchedulerSettings {
 impl Default for SchedulerSettings {
     fn default() -> Self {
         Self {
-            method: "nominal".into(),
+            method: "robust".into(),
             deadline_s: 5.0,
             miss_probability: 0.05,
             policy: None,

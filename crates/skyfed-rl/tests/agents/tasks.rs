@@ -25,7 +25,6 @@ pub fn settings(name: AgentKind, steps: u64) -> AgentSettings {
         noise: 0.3,
         final_noise: 0.2,
         noisy_ascent: false,
-        noisy_ascent: false,
         saturation_penalty: 1e-3,
         warm_up_steps: 20,
         replay_rows: Some(10_000),

@@ -2,9 +2,10 @@ use crate::run;
 
 #[test]
 fn the_default_run_learns_the_digits_over_a_radio_that_matters() {
-    let (nominal, full) = (run("city"), run("city scheduler.method=full"));
-    assert!(nominal.accuracy() >= 0.93, "{}", nominal.accuracy());
-    assert!(nominal.uploads.iter().any(|upload| upload.outcome != "delivered"));
+    let [default, nominal, full] = ["", "scheduler.method=nominal", "scheduler.method=full"]
+        .map(|m| run(&format!("city {m}")));
+    assert!(default.accuracy() >= 0.93, "{}", default.accuracy());
+    assert!(default.uploads.iter().any(|upload| upload.outcome != "delivered"));
     let costs = [nominal, full].map(|run| run.mean(|round| round.resource_cost));
     assert!(costs[0] < 0.85 * costs[1], "{costs:?}");
 }
