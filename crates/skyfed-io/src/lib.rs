@@ -5,6 +5,7 @@ mod input;
 pub mod onnx;
 mod output;
 pub mod run_folder;
+pub mod scenes;
 pub mod study_folder;
 mod tensors;
 pub mod trace;
