@@ -1,10 +1,13 @@
 //! The passes through a network.
 
+use rand::Rng;
 use skyfed_core::Shape;
 
+use crate::kernels::activation::drop_out;
+use crate::kernels::dense::forward_sample;
 use crate::kernels::{Pass, Write};
 use crate::stage::{self, Stage};
-use crate::{Layer, Optimiser, ShapeError, Workspace, loss};
+use crate::{Layer, Optimiser, ShapeError, Workspace, loss, vector};
 
 /// Layers checked against an input shape. It holds no weights, so threads can share one.
 ///
@@ -74,6 +77,46 @@ impl Network {
 
     /// The outputs for the loaded batch, as `[output, batch]`.
     pub fn forward<'a>(&self, parameters: &[f32], workspace: &'a mut Workspace) -> &'a [f32] {
+        workspace.dropout_gain = 1.0;
+        self.run_stages::<false>(parameters, workspace, |_| {})
+    }
+
+    /// A forward pass with inverted dropout (Srivastava et al. 2014, §10): each output of a ReLU is
+    /// zeroed with the chance `rate`, which must be under 1, and the rest grow to keep their mean.
+    pub fn forward_with_dropout<'a>(
+        &self,
+        parameters: &[f32],
+        workspace: &'a mut Workspace,
+        rate: f32,
+        rng: &mut impl Rng,
+    ) -> &'a [f32] {
+        if rate == 0.0 {
+            return self.forward(parameters, workspace);
+        }
+        let gain = (1.0 - rate).recip();
+        workspace.dropout_gain = gain;
+        self.run_stages::<false>(parameters, workspace, |units| drop_out(units, rate, gain, rng))
+    }
+
+    /// The outputs for one sample, by a kernel that is quicker on small dense layers than a batch
+    /// of one, and rounds differently.
+    pub fn forward_one<'a>(
+        &self,
+        parameters: &[f32],
+        workspace: &'a mut Workspace,
+        sample: &[f32],
+    ) -> &'a [f32] {
+        workspace.inputs_mut(1).copy_from_slice(sample);
+        workspace.dropout_gain = 1.0;
+        self.run_stages::<true>(parameters, workspace, |_| {})
+    }
+
+    fn run_stages<'a, const ONE_SAMPLE: bool>(
+        &self,
+        parameters: &[f32],
+        workspace: &'a mut Workspace,
+        mut after_relu: impl FnMut(&mut [f32]),
+    ) -> &'a [f32] {
         assert_eq!(parameters.len(), self.parameter_count(), "parameters of another network");
         let Workspace { batch, activations, memos, scratch, .. } = workspace;
         assert!(*batch > 0, "no batch is loaded");
@@ -82,9 +125,16 @@ impl Network {
             let output = &mut after[0][..stage.output.size() * *batch];
             let pass = Pass { batch: *batch, memo, scratch };
             let parameters = &parameters[stage.parameters.clone()];
-            stage.kernel().forward(pass, parameters, &before[index], output);
+            if ONE_SAMPLE && stage.is_dense() {
+                forward_sample(parameters, &before[index][..stage.input.size()], output);
+            } else {
+                stage.kernel().forward(pass, parameters, &before[index], output);
+            }
             if let Some(activation) = stage.activation {
                 activation.apply(output);
+            }
+            if stage.ends_in_relu() {
+                after_relu(output);
             }
         }
         &activations[self.stages.len()][..self.outputs() * *batch]
@@ -136,13 +186,17 @@ impl Network {
 
     /// `workspace.flowing[0]` holds the output's gradient before, and `input_len` of the input's after.
     fn propagate(&self, workspace: &mut Workspace, mut sink: Sink<'_>, input_len: usize) {
-        let Workspace { batch, activations, memos, scratch, flowing, .. } = workspace;
+        let Workspace { batch, activations, memos, scratch, flowing, dropout_gain, .. } = workspace;
         let batch = *batch;
         for (index, (stage, memo)) in self.stages.iter().zip(memos).enumerate().rev() {
             let [arriving, leaving] = flowing;
             if let Some(activation) = stage.activation {
                 let len = stage.output.size() * batch;
                 activation.chain(&activations[index + 1][..len], &mut arriving[..len]);
+                // A dropped unit reads as an inactive one, so only the gain is left to apply.
+                if *dropout_gain != 1.0 && stage.ends_in_relu() {
+                    vector::scale(&mut arriving[..len], *dropout_gain);
+                }
             }
             // First, because plain SGD is about to move the weights that this reads.
             let goes_on = input_len > 0 || stage.parameters.start > 0;

@@ -54,6 +54,10 @@ impl Stage {
         matches!(self.operation, Operation::Dense(_))
     }
 
+    pub fn ends_in_relu(&self) -> bool {
+        matches!(self.activation, Some(Activation::Relu))
+    }
+
     /// Takes on the next layer if it can do so without another buffer.
     fn absorb(&mut self, layer: Layer) -> bool {
         match (layer, &mut self.operation) {

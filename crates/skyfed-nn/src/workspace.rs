@@ -19,6 +19,8 @@ pub struct Workspace {
     /// The gradients that enter and leave the current stage of a backward pass.
     pub(crate) flowing: [Buffer; 2],
     pub(crate) gradient: Buffer,
+    /// What dropout multiplied the surviving units by in the last forward pass.
+    pub(crate) dropout_gain: f32,
     stager: Stager,
 }
 
@@ -40,6 +42,7 @@ impl Workspace {
             scratch: batched(scratch.unwrap_or(0)),
             flowing: [batched(widest), batched(widest)],
             gradient: Buffer::zeros(network.parameter_count()),
+            dropout_gain: 1.0,
             stager: Stager::new(features, max_batch),
         }
     }

@@ -13,6 +13,7 @@ mod explorer;
 mod global;
 mod learner;
 mod mlp;
+mod q;
 mod replay;
 mod schedule;
 mod settings;
@@ -21,6 +22,7 @@ mod trainer;
 
 pub use actor::{Actor, DenseLayer, LayerError};
 pub use environment::{Actions, Ending, Environment, Spaces, Transition};
+pub use q::{QLearner, QSettings};
 pub use settings::{AgentKind, AgentSettings, OptimiserKind};
 pub use statistics::Statistics;
 pub use trainer::Trainer;

@@ -1,6 +1,6 @@
 //! A ReLU network with the buffers for its passes, on any number of rows.
 
-use skyfed_core::Shape;
+use skyfed_core::{Shape, Stream};
 use skyfed_nn::{Gradients, Layer, Network, ShapeError, Workspace, vector};
 
 /// It holds no weights, so one serves a network and its target in turn.
@@ -27,6 +27,22 @@ impl Mlp {
             inputs = rest;
         }
         self.network.forward(weights, &mut self.workspace)
+    }
+
+    /// Takes `[input, row]` values, and drops each hidden unit with the chance `rate`.
+    pub fn forward_with_dropout(
+        &mut self,
+        weights: &[f32],
+        inputs: &[f32],
+        rate: f32,
+        stream: &mut Stream,
+    ) -> &[f32] {
+        self.inputs(inputs.len()).copy_from_slice(inputs);
+        self.network.forward_with_dropout(weights, &mut self.workspace, rate, stream)
+    }
+
+    pub fn forward_one(&mut self, weights: &[f32], row: &[f32]) -> &[f32] {
+        self.network.forward_one(weights, &mut self.workspace, row)
     }
 
     /// Takes `[row, input]` values, and gives `[output, row]`.

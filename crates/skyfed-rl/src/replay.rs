@@ -5,6 +5,7 @@ use std::collections::TryReserveError;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use skyfed_core::Stream;
+use skyfed_core::plugin::PluginError;
 use skyfed_nn::{Buffer, vector};
 
 use crate::{Actions, Spaces};
@@ -75,6 +76,28 @@ impl Replay {
         values.try_reserve_exact(capacity.saturating_mul(width))?;
         stamps.try_reserve_exact(capacity)?;
         Ok(Self { width, capacity, values, stamps, oldest: 0, len: 0 })
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Takes the rows of a saved replay, if it is whole and of this one's shape.
+    pub fn restore(&mut self, saved: Self) -> Result<(), PluginError> {
+        let Self { width, capacity, values, stamps, oldest, len } = saved;
+        let is_whole = (width, capacity) == (self.width, self.capacity)
+            && values.len() == stamps.len() * width
+            && len <= stamps.len()
+            && oldest < capacity
+            && (stamps.len() == capacity || stamps.len() == oldest + len && oldest + len < capacity);
+        if !is_whole {
+            return Err("the saved replay does not fit these settings; start the run again".into());
+        }
+        // Copying keeps the memory that was reserved.
+        self.values.clone_from(&values);
+        self.stamps.clone_from(&stamps);
+        (self.oldest, self.len) = (oldest, len);
+        Ok(())
     }
 
     /// `step` must never fall from one call to the next.

@@ -30,7 +30,7 @@ impl Mean {
         self.count += count;
     }
 
-    fn get(self) -> f64 {
+    pub fn get(self) -> f64 {
         self.sum / self.count.max(1) as f64
     }
 }

@@ -2,6 +2,8 @@
 
 use std::f32::consts::{LN_2, LOG2_E};
 
+use rand::Rng;
+
 use super::vectorised;
 use crate::vector::combine;
 
@@ -36,6 +38,21 @@ impl Activation {
             Self::Relu => combine(gradient, outputs, |dy, y| if y <= 0.0 { 0.0 } else { dy }),
             Self::Tanh => combine(gradient, outputs, |dy, y| dy * (1.0 - y * y)),
         }
+    }
+}
+
+/// Zeroes each unit with the chance `rate`, to 16 bits, and multiplies the others by `gain`.
+pub fn drop_out(units: &mut [f32], rate: f32, gain: f32, rng: &mut impl Rng) {
+    let threshold = (rate * 65_536.0) as u16;
+    let mut draws = [[0; 2]; 256];
+    for units in units.chunks_mut(draws.len()) {
+        rng.fill_bytes(draws[..units.len()].as_flattened_mut());
+        let draws = &draws;
+        vectorised!({
+            for (unit, &draw) in units.iter_mut().zip(draws) {
+                *unit *= if u16::from_le_bytes(draw) < threshold { 0.0 } else { gain };
+            }
+        });
     }
 }
 

@@ -3,7 +3,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::simd::{add_row_sums, fill_rows};
+use super::simd::{add_row_dots, add_row_sums, fill_rows};
 use super::{Kernel, MAX_LANES, Pass, Trainable, Write};
 
 /// Columns of a product that go to faer at a time. Left to itself it takes 96, whose operands fall
@@ -78,6 +78,13 @@ fn apply(
     } else {
         product(target, Write::Replace, weights, values);
     }
+}
+
+/// The forward pass of a layer of these sizes on one sample.
+pub fn forward_sample(parameters: &[f32], input: &[f32], output: &mut [f32]) {
+    let (weights, biases) = parameters.split_at(input.len() * output.len());
+    output.copy_from_slice(biases);
+    add_row_dots(output, weights, input);
 }
 
 impl Kernel for Dense {

@@ -161,3 +161,51 @@ simd_fn! {
         }
     }
 }
+
+simd_fn! {
+    /// Adds the dot product of each row with `x` to that row's entry in `sums`.
+    pub(super) fn add_row_dots<'a>(
+        simd within x.len(),
+        sums: &'a mut [f32],
+        rows: &'a [f32],
+        x: &'a [f32],
+    ) {
+        // Rows that go together share the loads of `x` and the cost of the loop.
+        const BAND: usize = 4;
+        let (bands, rest) = sums.as_chunks_mut::<BAND>();
+        let (banded, rows) = rows.split_at(bands.len() * BAND * x.len());
+        for (sums, rows) in bands.iter_mut().zip(banded.chunks_exact(BAND * x.len())) {
+            add_band_dots(simd, sums, rows, x);
+        }
+        for (sum, row) in rest.iter_mut().zip(rows.chunks_exact(x.len())) {
+            add_band_dots(simd, std::array::from_mut(sum), row, x);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_band_dots<S: Simd, const ROWS: usize>(
+    simd: S,
+    sums: &mut [f32; ROWS],
+    rows: &[f32],
+    x: &[f32],
+) {
+    let (len, mut lanes) = (x.len(), [simd.splat_f32s(0.0); ROWS]);
+    let (whole, rest) = S::as_simd_f32s(x);
+    for (index, &x) in whole.iter().enumerate() {
+        for (row, lanes) in lanes.iter_mut().enumerate() {
+            let weights = load::<S>(rows, row * len + index * S::F32_LANES);
+            *lanes = simd.mul_add_e_f32s(weights, x, *lanes);
+        }
+    }
+    if !rest.is_empty() {
+        let x = simd.and_f32s(last_lanes::<S>(rest.len()), load::<S>(x, len - S::F32_LANES));
+        for (row, lanes) in lanes.iter_mut().enumerate() {
+            let weights = load::<S>(rows, (row + 1) * len - S::F32_LANES);
+            *lanes = simd.mul_add_e_f32s(weights, x, *lanes);
+        }
+    }
+    for (sum, lanes) in sums.iter_mut().zip(lanes) {
+        *sum += simd.reduce_sum_f32s(lanes);
+    }
+}
