@@ -24,7 +24,8 @@ pub(super) fn for_each<R: DeserializeOwned>(
             return InputError::unreadable(path, &error.into());
         }
         let remedy = "correct it, or unpack the table again from the data set's archive";
-        InputError::new(path, error.to_string(), remedy).at_line(error.line() as u64)
+        let fault = if error.is_data() { "it does not fit the format" } else { "it is not JSON" };
+        InputError::new(path, format!("{fault}: {error}"), remedy).at_line(error.line() as u64)
     })
 }
 
