@@ -3,6 +3,8 @@
 pub mod channel;
 mod fleet;
 mod play;
+pub mod queue;
+pub mod sidelink;
 pub mod traffic;
 mod uav;
 mod world;
