@@ -5,7 +5,9 @@ use std::time::Instant;
 use rand::RngExt;
 use skyfed_core::Seed;
 use skyfed_core::plugin::PluginError;
-use skyfed_rl::{Actions, AgentSettings, Ending, Environment, Spaces, Trainer, Transition};
+use skyfed_rl::{
+    Actions, AgentKind, AgentSettings, Ending, Environment, Spaces, Trainer, Transition,
+};
 
 const FEATURES: usize = 64;
 const ACTIONS: usize = 16;
@@ -19,11 +21,12 @@ const WINDOWS: usize = 5;
 struct Table {
     rows: Vec<([f32; FEATURES], f32)>,
     clock: usize,
+    actions: Actions,
 }
 
 impl Environment for Table {
     fn spaces(&self) -> Spaces {
-        Spaces { features: FEATURES, actions: Actions::Continuous(ACTIONS) }
+        Spaces { features: FEATURES, actions: self.actions }
     }
 
     fn reset(&mut self, _: Seed, observation: &mut Vec<f32>) -> Result<(), PluginError> {
@@ -53,7 +56,11 @@ fn main() -> Result<(), PluginError> {
     let mut stream = Seed::new(0).stream();
     let mut draw = || stream.random_range(-1.0..1.0);
     let rows = (0..TABLE_ROWS).map(|_| (std::array::from_fn(|_| draw()), draw())).collect();
-    let table = Table { rows, clock: 0 };
+    let actions = match settings.name {
+        AgentKind::Dqn | AgentKind::Dueling => Actions::Discrete(ACTIONS),
+        _ => Actions::Continuous(ACTIONS),
+    };
+    let table = Table { rows, clock: 0, actions };
     let mut trainer = Trainer::new(&settings, Seed::new(0), || Box::new(table.clone()))?;
     trainer.run(UNTIMED_STEPS)?;
 

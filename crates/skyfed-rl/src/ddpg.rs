@@ -47,9 +47,8 @@ impl Ddpg {
     ) -> Result<(), PluginError> {
         for steps in cycles.map(|cycle| settings.steps_of(cycle)) {
             let actor = &global.networks.weights[ACTOR];
-            global.tally += self.explorer.play_with_noise(steps.clone(), actor, settings)?;
-            global.steps = steps.end;
-            global.replays[0].store(&self.explorer.rows, global.steps);
+            let played = self.explorer.play_with_noise(steps.clone(), actor, settings)?;
+            global.record(played, &self.explorer.rows, steps.end);
             if global.steps > settings.warm_up_steps {
                 self.update(global, settings, settings.lr_share_at(steps.start))?;
             }

@@ -32,7 +32,8 @@ impl Descent {
         };
         let max_norm = if settings.has_workers() { settings.max_gradient_norm } else { 0.0 };
         let descent = |(network, weights): (usize, &Buffer)| {
-            let lr = if network == ACTOR { settings.actor_lr } else { settings.critic_lr } as f32;
+            let is_policy = network == ACTOR && !settings.is_dqn();
+            let lr = if is_policy { settings.actor_lr } else { settings.critic_lr } as f32;
             let (rule, lr) = match settings.optimiser {
                 OptimiserKind::Adam => {
                     (Rule::Adam(Adam::new(weights.len(), AdamSettings { beta1: kept, ..adam })), lr)

@@ -34,6 +34,15 @@ pub(crate) struct Global {
     pub tally: Tally,
 }
 
+impl Global {
+    /// Takes what a lone explorer met up to this step.
+    pub fn record(&mut self, played: Tally, rows: &[f32], step: u64) {
+        self.tally += played;
+        self.steps = step;
+        self.replays[0].store(rows, step);
+    }
+}
+
 /// A worker's side of the global networks. Its optimisers are its own, so that nothing but
 /// weights passes between cores.
 pub(crate) struct Local {

@@ -1,13 +1,15 @@
 //! The environment trait, replay and agents.
 //!
-//! A [`Trainer`] teaches an [`Actor`] in an [`Environment`], by DDPG, TD3, A3C or APDDPG. Each
-//! agent works in cycles: a few environment steps, then one update.
+//! A [`Trainer`] teaches an [`Actor`] in an [`Environment`], by DDPG, TD3, A3C, APDDPG or DQN.
+//! Each agent works in cycles: a few environment steps, then one update. A [`QLearner`] is DQN for
+//! a caller with a loop of its own.
 
 mod a3c;
 mod actor;
 mod apddpg;
 mod ddpg;
 mod descent;
+mod dqn;
 mod environment;
 mod explorer;
 mod global;

@@ -89,7 +89,8 @@ impl Replay {
             && values.len() == stamps.len() * width
             && len <= stamps.len()
             && oldest < capacity
-            && (stamps.len() == capacity || stamps.len() == oldest + len && oldest + len < capacity);
+            && (stamps.len() == capacity
+                || stamps.len() == oldest + len && oldest + len < capacity);
         if !is_whole {
             return Err("the saved replay does not fit these settings; start the run again".into());
         }

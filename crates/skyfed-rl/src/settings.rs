@@ -16,6 +16,8 @@ pub enum AgentKind {
     Ddpg,
     Td3,
     A3c,
+    Dqn,
+    Dueling,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +48,7 @@ pub struct AgentSettings {
     /// The actor's learning rate at the start.
     #[schemars(range(min = 0, max = 1))]
     pub actor_lr: f64,
-    /// The critic's learning rate at the start.
+    /// The learning rate of the critic, or of DQN's network, at the start.
     #[schemars(range(min = 0, max = 1))]
     pub critic_lr: f64,
     /// The learning rates fall linearly to this share of themselves; 1 keeps them.
@@ -78,7 +80,7 @@ pub struct AgentSettings {
     /// The share of the way that target networks move in an update; 1 switches the lag off.
     #[schemars(range(min = 1e-6, max = 1))]
     pub polyak: f64,
-    /// DDPG and TD3 split each batch into this many parts, for as many cores.
+    /// DDPG, TD3 and DQN split each batch into this many parts, for as many cores.
     #[schemars(range(min = 1, max = 256))]
     pub shards: usize,
     /// TD3 updates its critics this many times for each update of its actor and targets.
@@ -122,6 +124,15 @@ pub struct AgentSettings {
     /// The weight of A3C's reward for keeping its policy random.
     #[schemars(range(min = 0, max = 1000))]
     pub entropy_bonus: f64,
+    /// The chance that DQN acts at random, at the start.
+    #[schemars(range(min = 0, max = 1))]
+    pub epsilon: f64,
+    /// That chance changes linearly to this.
+    #[schemars(range(min = 0, max = 1))]
+    pub final_epsilon: f64,
+    /// DQN copies its network to its target once in this many updates.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub sync_every: u64,
 }
 
 impl Default for AgentSettings {
@@ -160,6 +171,9 @@ impl Default for AgentSettings {
             gradient_ema: 0.9,
             rollout_steps: 4,
             entropy_bonus: 1e-3,
+            epsilon: 0.8,
+            final_epsilon: 0.002,
+            sync_every: 200,
         }
     }
 }
@@ -180,13 +194,19 @@ impl AgentSettings {
             ("workers", self.workers as u64),
             ("pull_every", self.pull_every),
             ("rollout_steps", self.rollout_steps),
+            ("sync_every", self.sync_every),
         ];
         if let Some((key, _)) = counts.into_iter().find(|&(_, count)| count == 0) {
             return refuse(key, "it is 0".into(), "use 1 or more");
         }
         if self.name != AgentKind::A3c {
-            if let Actions::Discrete(_) = spaces.actions {
-                return refuse("name", "this agent needs continuous actions".into(), "use a3c");
+            if matches!(spaces.actions, Actions::Discrete(_)) != self.is_dqn() {
+                let (needs, remedy) = if self.is_dqn() {
+                    ("discrete", "use apddpg, ddpg, td3 or a3c")
+                } else {
+                    ("continuous", "use dqn, dueling or a3c")
+                };
+                return refuse("name", format!("this agent needs {needs} actions"), remedy);
             }
             if self.warm_up_steps >= self.steps {
                 let cause = format!("it leaves none of the {} steps to learn in", self.steps);
@@ -223,6 +243,10 @@ impl AgentSettings {
         matches!(self.name, AgentKind::Apddpg | AgentKind::A3c)
     }
 
+    pub(crate) fn is_dqn(&self) -> bool {
+        matches!(self.name, AgentKind::Dqn | AgentKind::Dueling)
+    }
+
     pub(crate) fn steps_per_cycle(&self) -> u64 {
         if self.name == AgentKind::A3c { self.rollout_steps } else { self.update_every }
     }
@@ -235,6 +259,14 @@ impl AgentSettings {
 
     pub(crate) fn noise_at(&self, step: u64) -> f32 {
         self.ramp(self.noise, self.final_noise, step)
+    }
+
+    pub(crate) fn epsilon_at(&self, step: u64) -> f32 {
+        if step < self.warm_up_steps {
+            1.0
+        } else {
+            self.ramp(self.epsilon, self.final_epsilon, step)
+        }
     }
 
     pub(crate) fn lr_share_at(&self, step: u64) -> f32 {

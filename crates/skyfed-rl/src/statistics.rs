@@ -13,6 +13,7 @@ pub struct Statistics {
     /// The critic's mean squared error.
     pub critic_loss: f64,
     /// Minus the critic's value of the actor's actions; for A3C, `-advantage * log π(action)`.
+    /// DQN has none.
     pub actor_loss: f64,
     /// The critic's estimate for the rows that it learnt from.
     pub value: f64,

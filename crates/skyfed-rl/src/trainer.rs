@@ -7,6 +7,7 @@ use skyfed_nn::{Buffer, ShapeError, vector};
 use crate::a3c::{A3cWorker, first_log_spreads};
 use crate::apddpg::ApddpgWorker;
 use crate::ddpg::Ddpg;
+use crate::dqn::Dqn;
 use crate::explorer::Explorer;
 use crate::global::{ACTOR, Global, Local, Networks};
 use crate::learner::Learner;
@@ -27,7 +28,9 @@ pub(crate) struct Blueprint {
 impl Blueprint {
     fn new(settings: &AgentSettings, spaces: Spaces) -> Result<Self, ShapeError> {
         let (Actions::Continuous(outputs) | Actions::Discrete(outputs)) = spaces.actions;
-        let actor = Mlp::new(spaces.features, &settings.hidden, outputs)?;
+        // A dueling network's last output is the state's value.
+        let value = usize::from(settings.name == AgentKind::Dueling && outputs > 0);
+        let actor = Mlp::new(spaces.features, &settings.hidden, outputs + value)?;
         // A3C's critic values a state; the others' value an action in it.
         let actions = if settings.name == AgentKind::A3c { 0 } else { outputs };
         let critic = Mlp::new(spaces.features + actions, &settings.hidden, 1)?;
@@ -41,9 +44,12 @@ impl Blueprint {
         if is_a3c {
             weights[ACTOR].extend(first_log_spreads(self.spaces.actions, settings));
         }
-        // TD3's second critic serves only its targets.
-        let critics =
-            if settings.name == AgentKind::Td3 && self.layout.looks_ahead { 2 } else { 1 };
+        let critics = match settings.name {
+            AgentKind::Dqn | AgentKind::Dueling => 0,
+            // The second serves only the targets.
+            AgentKind::Td3 if self.layout.looks_ahead => 2,
+            _ => 1,
+        };
         weights.extend((0..critics).map(|_| self.critic.network.initialise(&mut stream)));
         let weights: Vec<Buffer> = weights.iter().map(|weights| weights[..].into()).collect();
         let targets = if self.layout.looks_ahead && !is_a3c { weights.clone() } else { Vec::new() };
@@ -65,6 +71,7 @@ impl Blueprint {
 
 enum Agent {
     Alone(Box<Ddpg>),
+    Dqn(Box<Dqn>),
     Team(Vec<Box<dyn Worker>>),
 }
 
@@ -88,10 +95,11 @@ impl Trainer {
         let first = make_environment();
         let spaces = first.spaces();
         settings.check(spaces)?;
-        let blueprint = Blueprint::new(settings, spaces).map_err(|error| {
+        let misfit = |error: ShapeError| {
             let cause = format!("it makes no network for {spaces:?}");
             SettingError::new("agent.hidden", cause, error.cause)
-        })?;
+        };
+        let blueprint = Blueprint::new(settings, spaces).map_err(misfit)?;
         let (networks, replays) =
             (blueprint.networks(settings, seed), blueprint.replays(settings)?);
 
@@ -123,6 +131,9 @@ impl Trainer {
                 });
             }
             Agent::Team(workers)
+        } else if settings.is_dqn() {
+            let dqn = Dqn::new(settings, spaces, &networks, explorer(first, 0), seed_of(0));
+            Agent::Dqn(Box::new(dqn.map_err(misfit)?))
         } else {
             let ddpg = Ddpg::new(settings, &blueprint, &networks, explorer(first, 0), seed_of(0));
             Agent::Alone(Box::new(ddpg))
@@ -142,6 +153,7 @@ impl Trainer {
         // From within the pool, work is handed out without this thread going to sleep.
         rayon::scope(|_| match agent {
             Agent::Alone(ddpg) => ddpg.run(cycles, global, settings),
+            Agent::Dqn(dqn) => dqn.run(cycles, global, settings),
             Agent::Team(workers) => schedule::run(workers, cycles, global, settings),
         })?;
         if !global.networks.weights.iter().all(|weights| vector::all_finite(weights)) {
@@ -163,6 +175,10 @@ impl Trainer {
 
     pub fn actor(&self) -> Actor {
         let Blueprint { spaces, actor, .. } = &self.blueprint;
-        Actor::new(*spaces, actor.clone(), &self.global.networks.weights[ACTOR])
+        let weights = &self.global.networks.weights[ACTOR];
+        match &self.agent {
+            Agent::Dqn(dqn) => dqn.actor(*spaces, weights),
+            _ => Actor::new(*spaces, actor.clone(), weights),
+        }
     }
 }

@@ -209,3 +209,23 @@ fn add_band_dots<S: Simd, const ROWS: usize>(
         *sum += simd.reduce_sum_f32s(lanes);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn row_dots_are_exact_on_whole_numbers_at_every_size() {
+        on_every_instruction_set(|| {
+            for (count, len) in (1..10).flat_map(|count| (1..70).map(move |len| (count, len))) {
+                let x: Vec<f32> = (0..len).map(|index| (index % 7 + 1) as f32).collect();
+                let rows: Vec<f32> = (0..count * len).map(|index| (index % 11) as f32).collect();
+                let mut sums = vec![0.5; count];
+                add_row_dots(&mut sums, &rows, &x);
+                for (sum, row) in sums.into_iter().zip(rows.chunks(len)) {
+                    assert_eq!(sum, 0.5 + row.iter().zip(&x).map(|(w, x)| w * x).sum::<f32>());
+                }
+            }
+        });
+    }
+}

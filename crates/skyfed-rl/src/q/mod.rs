@@ -126,6 +126,11 @@ impl QLearner {
         self.replay.len()
     }
 
+    /// Has no effect on a learner that was made with a discount of 0, which keeps no next observations.
+    pub fn set_discount(&mut self, discount: f64) {
+        self.passes.settings.discount = discount;
+    }
+
     /// Draws a batch, writes the gradient of its mean squared TD error, and returns that error.
     /// With nothing to learn from, both are 0.
     pub fn gradient(&mut self, parameters: &[f32], target: &[f32], gradient: &mut [f32]) -> f32 {

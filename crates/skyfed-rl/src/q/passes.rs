@@ -15,7 +15,7 @@ pub(crate) struct QPasses {
     pub layout: Layout,
     pub heads: Heads,
     pub stream: Stream,
-    settings: QSettings,
+    pub settings: QSettings,
     values: Vec<f32>,
     rows: Vec<f32>,
     columns: Buffer,

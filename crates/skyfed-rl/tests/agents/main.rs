@@ -4,8 +4,10 @@ mod actor;
 mod allocations;
 #[path = "../../../skyfed-nn/tests/counting/mod.rs"]
 mod counting;
+mod dqn;
 mod faults;
 mod learning;
 mod mechanisms;
+mod q_learner;
 mod schedules;
 mod tasks;

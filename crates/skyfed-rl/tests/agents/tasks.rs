@@ -46,6 +46,9 @@ pub fn settings(name: AgentKind, steps: u64) -> AgentSettings {
         gradient_ema: 0.9,
         rollout_steps: 4,
         entropy_bonus: 1e-3,
+        epsilon: 0.8,
+        final_epsilon: 0.1,
+        sync_every: 10,
     }
 }
 
@@ -82,17 +85,23 @@ pub struct Scripted<F> {
     first: Vec<f32>,
     script: F,
     clock: u64,
+    actions: Actions,
 }
 
 impl<F: FnMut(u64, &[f32]) -> Transition + Send> Scripted<F> {
     pub fn new(first: &[f32], script: F) -> Self {
-        Self { first: first.to_vec(), script, clock: 0 }
+        Self { first: first.to_vec(), script, clock: 0, actions: Actions::Continuous(1) }
+    }
+
+    /// The actions are 0 and 1.
+    pub fn discrete(self) -> Self {
+        Self { actions: Actions::Discrete(2), ..self }
     }
 }
 
 impl<F: FnMut(u64, &[f32]) -> Transition + Send> Environment for Scripted<F> {
     fn spaces(&self) -> Spaces {
-        Spaces { features: 1, actions: Actions::Continuous(1) }
+        Spaces { features: 1, actions: self.actions }
     }
 
     fn reset(&mut self, _: Seed, observation: &mut Vec<f32>) -> Result<(), PluginError> {
