@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
-use skyfed_control::selector::{All, ByReputation, RandomChoice};
+use skyfed_control::selector::{All, ByReputation, Fair, RandomChoice};
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
 use skyfed_core::{Dataset, SettingError, Shape};
 use skyfed_fl::aggregation::FedAvg;
@@ -100,6 +100,14 @@ impl Default for Registry {
                 Ok(Box::new(ByReputation::new(s.selection.count, s.root_seed())))
             })
             .add("random", |s, _| Ok(Box::new(RandomChoice::new(s.selection.count, s.root_seed()))))
+            .add("epsilon-greedy", |s, _| {
+                Ok(Box::new(Fair::epsilon_greedy(&s.selection, s.root_seed())))
+            })
+            .add("dqn", |s, _| Ok(Box::new(Fair::dqn(&s.selection, s.root_seed()))))
+            .add("dueling", |s, _| Ok(Box::new(Fair::dueling(&s.selection, s.root_seed()))))
+            .add("actor-critic", |s, _| {
+                Ok(Box::new(Fair::actor_critic(&s.selection, s.root_seed())))
+            })
             .add("all", |_, _| Ok(Box::new(All)));
         (registry.schedulers)
             .add("robust", |s, _| {

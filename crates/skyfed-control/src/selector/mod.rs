@@ -1,6 +1,7 @@
 //! Selectors: which vehicles in range take part in a round.
 
 mod all;
+mod fair;
 mod random;
 mod reputation;
 
@@ -8,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::all::All;
+pub use self::fair::Fair;
 pub use self::random::RandomChoice;
 pub use self::reputation::ByReputation;
 
@@ -20,10 +22,57 @@ pub struct SelectionSettings {
     /// How many vehicles a UAV picks, if so many are in range.
     #[schemars(range(min = 1, max = 100_000))]
     pub count: usize,
+    /// Learning selectors pick each vehicle within so many rounds; if unset, 3 times the least possible.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub most_wait_rounds: Option<usize>,
+    /// The rounds over which ε and the actor-critic's weights change linearly to their final values.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub exploration_rounds: u32,
+    /// The chance that epsilon-greedy, dqn or dueling gives a place at random, at the start.
+    #[schemars(range(min = 0, max = 1))]
+    pub epsilon: f64,
+    /// That chance at the end.
+    #[schemars(range(min = 0, max = 1))]
+    pub final_epsilon: f64,
+    /// The learning rate of dqn, dueling and actor-critic.
+    #[schemars(range(min = 0, max = 1))]
+    pub lr: f64,
+    /// The weight of the actor-critic's value loss at the start.
+    #[schemars(range(min = 0, max = 1000))]
+    pub value_weight: f64,
+    /// That weight at the end.
+    #[schemars(range(min = 0, max = 1000))]
+    pub final_value_weight: f64,
+    /// The weight of the actor-critic's policy loss at the start.
+    #[schemars(range(min = 0, max = 1000))]
+    pub policy_weight: f64,
+    /// That weight at the end.
+    #[schemars(range(min = 0, max = 1000))]
+    pub final_policy_weight: f64,
+    /// The weight of the actor-critic's reward for entropy at the start.
+    #[schemars(range(min = 0, max = 1000))]
+    pub entropy_weight: f64,
+    /// That weight at the end.
+    #[schemars(range(min = 0, max = 1000))]
+    pub final_entropy_weight: f64,
 }
 
 impl Default for SelectionSettings {
     fn default() -> Self {
-        Self { method: "reputation".into(), count: 8 }
+        Self {
+            method: "reputation".into(),
+            count: 8,
+            most_wait_rounds: None,
+            exploration_rounds: 100,
+            epsilon: 0.8,
+            final_epsilon: 0.002,
+            lr: 3e-3,
+            value_weight: 0.45,
+            final_value_weight: 0.25,
+            policy_weight: 0.7,
+            final_policy_weight: 1.0,
+            entropy_weight: 0.05,
+            final_entropy_weight: 0.01,
+        }
     }
 }

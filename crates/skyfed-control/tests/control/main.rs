@@ -1,3 +1,4 @@
 mod allocation;
 mod plugins;
 mod robust;
+mod selectors;

@@ -10,7 +10,7 @@ use skyfed_core::{
 
 use crate::allocation::{job, terms};
 
-fn observe(jobs: &[Job]) -> Observation {
+pub fn observe(jobs: &[Job]) -> Observation {
     let candidate = |(job, id): (&Job, u32)| Candidate {
         id: VehicleId(id),
         position: Point::default(),
