@@ -3,18 +3,14 @@
 Run `cargo build --release` first, and leave the machine idle: some columns are times.
 """
 
-import argparse
-import csv
-import math
 import statistics
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import Result, skyfed
+from tables import SEEDS, header, interval, print_parts, row, table
 
-SEEDS = range(101, 106)
-T_95_OF_FIVE = 2.776
 PLANNERS = ["equalise", "nominal", "robust"]
 AIM = 0.8
 SHORT = ["--steps=60000"]
@@ -39,28 +35,6 @@ ABLATIONS = {
     "shared credit": "policy.credit=shared",
     "flat network": "policy.network=flat",
 }
-
-
-def interval(values: Iterable[float], digits: int = 1) -> str:
-    """The mean over the five seeds, with its 95% interval."""
-    sample = list(values)
-    margin = T_95_OF_FIVE * statistics.stdev(sample) / math.sqrt(len(SEEDS))
-    return f"{statistics.fmean(sample):.{digits}f} ± {margin:.{digits}f}"
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*columns: str) -> None:
-    print()
-    row(*columns)
-    print("|---" * len(columns) + "|")
-
-
-def table(path: Path) -> list[dict[str, str]]:
-    with path.open() as file:
-        return list(csv.DictReader(file))
 
 
 def train(home: Path, *arguments: str) -> list[Result]:
@@ -121,20 +95,27 @@ def arrival(run: Result) -> dict[str, str] | None:
     )
 
 
-def race(home: Path, entrants: dict[str, list[str]]) -> None:
-    header("Agent", "Gap closed", "Seconds in all", f"Steps to {AIM:.0%}", f"Seconds to {AIM:.0%}")
+def race(home: Path, entrants: dict[str, list[str]], *, timed: bool) -> None:
+    aims = {f"Steps to {AIM:.0%}": ("steps", 0)}
+    if timed:
+        aims[f"Seconds to {AIM:.0%}"] = ("training_s", 2)
+    header("Agent", "Gap closed", *aims)
     for name, arguments in entrants.items():
         runs = train(home, "vecn", *SHORT, *arguments)
         points = [point for point in map(arrival, runs) if point]
-        to_aim = [f"{len(runs) - len(points)} of {len(runs)} never", ""]
-        if len(points) == len(runs):
-            steps = interval((float(point["steps"]) for point in points), 0)
-            to_aim = [steps, interval((float(point["training_s"]) for point in points), 2)]
-        row(name, gap_closed(runs), interval(run["training_s"] for run in runs), *to_aim)
+        never = len(runs) - len(points)
+        cells = [
+            f"{never} of {len(runs)} never"
+            if never
+            else interval((float(point[key]) for point in points), digits)
+            for key, digits in aims.values()
+        ]
+        row(name, gap_closed(runs), *cells)
 
 
 def ablation(home: Path) -> None:
-    race(home, {name: [f"--set={s}" for s in both.split()] for name, both in ABLATIONS.items()})
+    flags = {name: [f"--set={s}" for s in both.split()] for name, both in ABLATIONS.items()}
+    race(home, flags, timed=False)
 
 
 def curve_error(home: Path) -> None:
@@ -170,19 +151,11 @@ def curve_error(home: Path) -> None:
 PARTS: dict[str, Callable[[Path], None]] = {
     "scores": scores,
     "transfer": transfer,
-    "agents": lambda home: race(home, AGENTS),
+    "agents": lambda home: race(home, AGENTS, timed=True),
     "ablation": ablation,
     "curve": curve_error,
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    for part in parser.parse_args().only:
-        with tempfile.TemporaryDirectory() as home:
-            PARTS[part](Path(home))
-
-
 if __name__ == "__main__":
-    main()
+    print_parts(PARTS, __doc__)

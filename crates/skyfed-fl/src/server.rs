@@ -16,6 +16,14 @@ pub struct Verdict {
     pub accepted: bool,
     /// The sender's new reputation, if reputations are kept.
     pub reputation: Option<f64>,
+    /// What a selector that learns is told of it if it was accepted, from 0 to 1.
+    pub worth: f64,
+}
+
+impl Verdict {
+    pub fn accepted(vehicle: VehicleId, worth: f64) -> Self {
+        Self { vehicle, accepted: true, reputation: None, worth }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,7 +57,7 @@ impl Server {
         let mut review = Review { non_finite: broken.len() as u32, ..Review::default() };
         for Update { vehicle, .. } in broken {
             let reputation = self.reputation.as_mut().map(|book| book.record_failure(vehicle));
-            review.verdicts.push(Verdict { vehicle, accepted: false, reputation });
+            review.verdicts.push(Verdict { vehicle, accepted: false, reputation, worth: 0.0 });
         }
 
         let scores = match &mut self.reputation {
@@ -62,7 +70,8 @@ impl Server {
             let screened = score.filter(|_| self.screen == Screen::Reputation);
             let accepted = screened.is_none_or(|score| score.passed);
             let reputation = score.map(|score| score.reputation);
-            review.verdicts.push(Verdict { vehicle: update.vehicle, accepted, reputation });
+            let worth = reputation.unwrap_or(1.0);
+            review.verdicts.push(Verdict { vehicle: update.vehicle, accepted, reputation, worth });
             if accepted {
                 if let Some(score) = screened.filter(|score| score.clip < 1.0) {
                     vector::scale(&mut update.delta, score.clip as f32);

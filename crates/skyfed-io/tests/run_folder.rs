@@ -17,6 +17,8 @@ fn example(rounds: u32, ids: &[&str]) -> Run {
         map: Map { roads: vec![vec![Point::new(0.1, -2.0), Point::new(3e6, 4.0)]], uavs: vec![] },
         rounds: Vec::new(),
         uploads: Vec::new(),
+        episodes: Vec::new(),
+        pdr: Vec::new(),
         summary: None,
     };
     for round in 1..=rounds {

@@ -29,6 +29,11 @@ pub fn norm(x: &[f32]) -> f64 {
     dot(x, x).sqrt()
 }
 
+/// Zero where the angle is undefined.
+pub fn cosine(a: &[f32], b: &[f32]) -> f64 {
+    Some(dot(a, b) / (norm(a) * norm(b))).filter(|cosine| cosine.is_finite()).unwrap_or(0.0)
+}
+
 /// `y += a * x`.
 pub fn add_scaled(y: &mut [f32], a: f32, x: &[f32]) {
     combine(y, x, move |y, x| y + a * x);

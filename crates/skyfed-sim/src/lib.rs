@@ -2,6 +2,8 @@
 
 pub mod engine;
 mod error;
+pub mod frl;
+mod inputs;
 mod learning;
 mod problem_file;
 mod recording;
@@ -14,9 +16,9 @@ pub mod study;
 pub mod training;
 
 pub use error::Error;
+pub use inputs::Inputs;
 pub use learning::Curves;
 pub use problem_file::solve_file;
 pub use recording::record;
 pub use registry::{Catalogue, Registry};
-pub use setup::Inputs;
 pub use simulation::{Finished, Progress, Simulation};

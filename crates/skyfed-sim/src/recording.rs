@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
 
-use crate::scenario::{Comments, to_toml};
+use crate::scenario::{Comments, Kind, to_toml};
 use crate::statistics::median;
 use crate::{Error, Progress, Registry, Simulation};
 
@@ -16,26 +16,59 @@ impl Simulation {
         let scenario = self.scenario();
         let settings = json!(scenario);
         let word = |section: &str, key: &str| settings[section][key].as_str().unwrap_or_default();
-        let trace = scenario.mobility.trace.as_deref().and_then(Path::file_name);
+        let trace = scenario
+            .mobility
+            .trace
+            .as_deref()
+            .or(scenario.frl.scenes.as_deref())
+            .and_then(Path::file_name);
         let roads = trace.map_or(word("mobility", "roads").into(), |name| name.to_string_lossy());
         let attack = match word("attack", "kind") {
             "none" => "none".into(),
             kind => format!("{kind} by {} of the vehicles", self.attacker_count()),
         };
-        let mechanisms = [
-            ("traffic", format!("{roads}, {} vehicles", self.vehicle_count())),
-            ("fading", word("channel", "fading").into()),
-            ("blockage", word("channel", "blockage").into()),
-            ("data", format!("{}, {}", word("data", "set"), word("data", "partition"))),
-            ("model", word("model", "name").into()),
-            ("training", scenario.training_mode().into()),
-            ("selection", word("selection", "method").into()),
-            ("scheduler", word("scheduler", "method").into()),
-            ("screen", word("aggregation", "screen").into()),
-            ("aggregation", word("aggregation", "method").into()),
-            ("attack", attack),
+        let sidelink = &scenario.sidelink;
+        let radio = format!(
+            "{}, {} Hz, {} B, {}",
+            word("sidelink", "standard"),
+            sidelink.rate_hz,
+            sidelink.packet_bytes,
+            word("sidelink", "modulation")
+        );
+        let mut mechanisms =
+            vec![("traffic", format!("{roads}, {} vehicles", self.vehicle_count()))];
+        let keys: &[(&str, &str, &str)] = match scenario.kind {
+            Kind::Supervised => {
+                mechanisms.push((
+                    "data",
+                    format!("{}, {}", word("data", "set"), word("data", "partition")),
+                ));
+                mechanisms.push(("training", scenario.training_mode().into()));
+                mechanisms.push(("attack", attack));
+                &[("model", "model", "name"), ("screen", "aggregation", "screen")]
+            }
+            Kind::Frl => &[
+                ("mode", "frl", "mode"),
+                ("agent", "frl", "agent"),
+                ("method", "frl", "method"),
+                ("weights", "frl", "weights"),
+            ],
+            Kind::Sidelink => &[],
+        };
+        let uplink = [
+            ("fading", "channel", "fading"),
+            ("blockage", "channel", "blockage"),
+            ("selection", "selection", "method"),
+            ("scheduler", "scheduler", "method"),
+            ("aggregation", "aggregation", "method"),
         ];
-        mechanisms.map(|(name, setting)| Mechanism { name: name.into(), setting }).into()
+        mechanisms.extend((scenario.kind != Kind::Supervised).then_some(("sidelink", radio)));
+        let keys = keys.iter().chain(uplink.iter().filter(|_| scenario.uses_uplink()));
+        mechanisms.extend(keys.map(|&(name, section, key)| (name, word(section, key).into())));
+        mechanisms
+            .into_iter()
+            .map(|(name, setting)| Mechanism { name: name.into(), setting })
+            .collect()
     }
 }
 
@@ -65,6 +98,7 @@ pub fn record(
             Progress::Stopped(reason) => break reason,
         };
         writer.write_round(&row, &uploads)?;
+        simulation.episodes().last().map_or(Ok(()), |episode| writer.write_episode(episode))?;
         on_round(&row);
         round_walls_s.push(round_started.elapsed().as_secs_f64());
 
@@ -90,6 +124,10 @@ pub fn record(
     summary.vehicles = simulation.vehicle_count() as u64;
     summary.contributors = simulation.contributor_count() as u64;
     summary.stop_reason = stop_reason.name().into();
+    let pdr = simulation.learning.conclude(&mut summary)?;
+    if summary.sidelink.is_some() {
+        writer.write_pdr(&pdr)?;
+    }
     summary.wall_s_per_round = median(&mut round_walls_s);
     summary.wall_s = started.elapsed().as_secs_f64();
     writer.finish(&summary, simulation.weights().as_deref())?;

@@ -3,64 +3,33 @@
 use std::sync::Arc;
 
 use skyfed_control::allocation::{Job, widest_share_hz};
-use skyfed_core::{Dataset, Point, SettingError, Task, Trace, VehicleId};
+use skyfed_core::{Dataset, Point, Seed, SettingError, Task, Trace, VehicleId};
 use skyfed_fl::model::Model;
 use skyfed_fl::partition::Deal;
-use skyfed_io::data::{IdxSet, digits, load_idx};
 use skyfed_world::World;
 use skyfed_world::channel::Blockage;
 use skyfed_world::traffic::Traffic;
 
-use crate::Error;
 use crate::engine::{Engine, Rules, Workload};
-use crate::scenario::{DataSet, Scenario};
+use crate::scenario::{Kind, Scenario};
 
-const BITS_PER_PARAMETER: f64 = 32.0;
+pub(crate) const BITS_PER_PARAMETER: f64 = 32.0;
 const MOST_UPDATE_GIB: f64 = 16.0;
 
-/// What a scenario reads from files. Runs that differ in other settings can share it.
-#[derive(Clone, Debug)]
-pub struct Inputs {
-    pub data: Arc<Dataset>,
-    pub trace: Option<Arc<Trace>>,
-}
-
-impl Inputs {
-    /// `on_download` is told of each file that must be fetched.
-    pub fn read(scenario: &Scenario, on_download: &dyn Fn(&str)) -> Result<Self, Error> {
-        let trace = scenario.mobility.trace.as_deref().map(skyfed_io::trace::read).transpose()?;
-        let folder = scenario.data.path.as_deref();
-        let data = match scenario.data.set {
-            DataSet::Digits if folder.is_some() => {
-                let remedy = "set data.set to the data set in that folder, or remove data.path";
-                return Err(
-                    SettingError::new("data.path", "the digits are built in", remedy).into()
-                );
-            }
-            DataSet::Digits => digits(),
-            DataSet::FashionMnist => load_idx(IdxSet::FashionMnist, folder, on_download)?,
-            DataSet::Mnist => load_idx(IdxSet::Mnist, folder, on_download)?,
-        };
-        Ok(Self { data: Arc::new(data), trace: trace.map(Arc::new) })
-    }
-
-    /// The vehicle's id in the trace, or else its number.
-    pub fn vehicle_name(&self, vehicle: VehicleId) -> String {
-        match &self.trace {
-            Some(trace) => trace.tracks[vehicle.index()].name.clone(),
-            None => vehicle.0.to_string(),
-        }
-    }
-}
-
-pub(crate) fn build_world(scenario: &Scenario, inputs: &Inputs) -> Result<World, SettingError> {
+pub(crate) fn build_world(
+    scenario: &Scenario,
+    trace: Option<&Arc<Trace>>,
+    seed: Seed,
+) -> Result<World, SettingError> {
     let Scenario { fleet, mobility, uav, channel, .. } = scenario;
-    let traffic = match &inputs.trace {
+    let traffic = match trace {
         Some(trace) => Traffic::replay(Arc::clone(trace)),
-        None => Traffic::generate(mobility, fleet.vehicles, scenario.root_seed())?,
+        None => Traffic::generate(mobility, fleet.vehicles, seed)?,
     };
-    let world = World::new(traffic, fleet, uav, channel, scenario.root_seed());
-    check_coverage(scenario, &world, inputs.trace.as_deref())?;
+    let mut world = World::new(traffic, fleet, uav, channel, seed);
+    world.queue = (scenario.kind == Kind::Frl)
+        .then(|| (scenario.queue.clone(), seed.purpose("update queue")));
+    check_coverage(scenario, &world, trace.map(Arc::as_ref))?;
     Ok(world)
 }
 
@@ -86,33 +55,43 @@ pub(crate) fn deal_samples(
     })
 }
 
-/// An engine whose vehicles train this model on these rows.
+/// The work of vehicles that train this model on these rows, and the model's size.
+pub(crate) fn workload(
+    scenario: &Scenario,
+    rows: &[Vec<u32>],
+    model: &dyn Model,
+) -> (Workload, f64) {
+    let Scenario { training, fleet, task, .. } = scenario;
+    let bits = BITS_PER_PARAMETER * model.parameter_count() as f64;
+    let cycles_per_sample =
+        training.epochs as f64 * model.training_flops_per_sample() * fleet.cycles_per_flop;
+    let own_task = |rows: &Vec<u32>| Task { cycles: cycles_per_sample * rows.len() as f64, bits };
+    let seed = scenario.root_seed().purpose("tasks");
+    let workload = match task.bits {
+        Some(bits) => Workload::Drawn { bits, cycles_per_bit: task.cycles_per_bit, seed },
+        None => Workload::Fixed(rows.iter().map(own_task).collect()),
+    };
+    (workload, bits)
+}
+
 pub(crate) fn build_engine(
     scenario: &Scenario,
     world: World,
-    rows: &[Vec<u32>],
-    model: &dyn Model,
+    (workload, model_bits): (Workload, f64),
 ) -> Result<Engine, SettingError> {
-    let Scenario { training, fleet, task, .. } = scenario;
-    let model_bits = BITS_PER_PARAMETER * model.parameter_count() as f64;
-    let cycles_per_sample =
-        training.epochs as f64 * model.training_flops_per_sample() * fleet.cycles_per_flop;
-    let own_task =
-        |rows: &Vec<u32>| Task { cycles: cycles_per_sample * rows.len() as f64, bits: model_bits };
-    let seed = scenario.root_seed().purpose("tasks");
     let rules = Rules {
         terms: scenario.terms(),
         model_bits,
-        workload: match task.bits {
-            Some(bits) => Workload::Drawn { bits, cycles_per_bit: task.cycles_per_bit, seed },
-            None => Workload::Fixed(rows.iter().map(own_task).collect()),
-        },
-        energy_budget_j: fleet.energy_budget_j,
+        workload,
+        energy_budget_j: scenario.fleet.energy_budget_j,
+        period_s: (scenario.kind != Kind::Supervised).then(|| scenario.episode_s()),
         rounds: scenario.rounds,
         stop_time_s: scenario.stop.time_s,
     };
-    check_link_budget(scenario, &world, &rules)?;
-    check_memory(scenario, rows.len(), model_bits)?;
+    if scenario.uses_uplink() {
+        check_link_budget(scenario, &world, &rules)?;
+        check_memory(scenario, world.devices.len(), model_bits)?;
+    }
     Ok(Engine::new(world, rules))
 }
 
@@ -162,7 +141,7 @@ fn check_link_budget(
     // A trace may leave one vehicle alone; steady traffic hardly falls to half its usual count.
     let fleet = (0..world.devices.len() as u32).map(VehicleId);
     let usual = fleet.filter(|&id| world.uavs[0].covers(world.traffic.home(id))).count();
-    let fewest = if scenario.mobility.trace.is_some() { 1 } else { (usual / 2).max(1) };
+    let fewest = if world.traffic.end_s().is_some() { 1 } else { (usual / 2).max(1) };
     let hz = widest_share_hz(&rules.terms, fewest.min(scenario.largest_cohort()));
     let (terms, channel) = (&rules.terms, &world.channel.settings);
     let overhead = |line_of_sight| channel.path_gain(world.uavs[0].altitude_m, line_of_sight);

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use skyfed_core::plugin::{Scheduler, Selector};
-use skyfed_core::{Allocation, Observation, Tensor, VehicleId, state};
+use skyfed_core::{Allocation, Observation, Task, Tensor, VehicleId, state};
 use skyfed_fl::Review;
-use skyfed_fl::model::{Evaluation, Mode};
-use skyfed_io::run_folder::{Map, RoundRow, UploadRow};
+use skyfed_fl::model::Evaluation;
+use skyfed_io::run_folder::{EpisodeRow, Map, RoundRow, UploadRow};
 
-use crate::engine::{Engine, Round, Step, StopReason};
+use crate::engine::{Engine, Round, Step, StopReason, Workload};
+use crate::frl::{FederatedRl, SidelinkAlone};
 use crate::learning::{CurveLearning, Curves, Learning, RealLearning};
-use crate::scenario::Scenario;
+use crate::scenario::{Kind, Scenario};
 use crate::{Error, Inputs, Registry, setup};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +41,7 @@ pub struct Simulation {
 impl Simulation {
     /// Everything that can be wrong with a scenario is found here, before any work.
     pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
-        let by_curve = scenario.training.mode == Some(Mode::Curve);
+        let by_curve = scenario.training_mode() == "curve";
         let curves = by_curve.then(|| Curves::fit(scenario, inputs, registry)).transpose()?;
         Self::with_curves(scenario, inputs, registry, curves)
     }
@@ -53,14 +54,30 @@ impl Simulation {
         curves: Option<Curves>,
     ) -> Result<Self, Error> {
         let data = &inputs.data;
-        let world = setup::build_world(scenario, inputs)?;
-        let rows = setup::deal_samples(scenario, &world, data)?;
-        let model = registry.models.make(&scenario.model.name, scenario, data)?;
-        let mut engine = setup::build_engine(scenario, world, &rows, model.as_ref())?;
-        let learning: Box<dyn Learning> = match curves {
-            Some(curves) => Box::new(CurveLearning { curves, progress: 0.0 }),
-            None => Box::new(RealLearning::new(scenario, data, registry, model, rows)?),
+        let world = setup::build_world(scenario, inputs.trace.as_ref(), scenario.root_seed())?;
+        let alike = |task: Task| (Workload::Fixed(vec![task; world.devices.len()]), task.bits);
+        let (work, learning): (_, Box<dyn Learning>) = match scenario.kind {
+            Kind::Supervised => {
+                let rows = setup::deal_samples(scenario, &world, data)?;
+                let model = registry.models.make(&scenario.model.name, scenario, data)?;
+                let work = setup::workload(scenario, &rows, model.as_ref());
+                match curves {
+                    Some(curves) => (work, Box::new(CurveLearning { curves, progress: 0.0 })),
+                    None => {
+                        (work, Box::new(RealLearning::new(scenario, data, registry, model, rows)?))
+                    }
+                }
+            }
+            Kind::Frl => {
+                let learning = FederatedRl::new(scenario, inputs, registry, &world)?;
+                (alike(learning.task()), Box::new(learning))
+            }
+            Kind::Sidelink => (
+                alike(Task { cycles: 0.0, bits: 0.0 }),
+                Box::new(SidelinkAlone::new(scenario, &world)?),
+            ),
         };
+        let mut engine = setup::build_engine(scenario, world, work)?;
         engine.report_loss(learning.validate()?.loss);
 
         let scheduler = registry.schedulers.make(&scenario.scheduler.method, scenario, data)?;
@@ -100,7 +117,11 @@ impl Simulation {
     /// Runs to the next scheduling decision and shows the selected vehicles; `None` at the end.
     pub fn until_schedule(&mut self) -> Result<Option<&Observation>, Error> {
         if let Step::Select(in_range) = self.engine.advance() {
-            let selected = self.selector.select(in_range)?;
+            let selected = if self.scenario.uses_uplink() {
+                self.selector.select(in_range)?
+            } else {
+                Vec::new()
+            };
             self.engine.select(selected)?;
         }
         Ok(match self.engine.advance() {
@@ -127,6 +148,14 @@ impl Simulation {
         let review = self.learning.aggregate(round)?;
         let rated = review.verdicts.iter().filter_map(|v| Some((v.vehicle, v.reputation?)));
         let round = self.engine.aggregated(rated);
+        let accepted = review.verdicts.iter().filter(|verdict| verdict.accepted);
+        let mut worth: Vec<_> = round.outcomes().map(|(vehicle, _)| (vehicle.id, 0.0)).collect();
+        for verdict in accepted {
+            if let Ok(index) = worth.binary_search_by_key(&verdict.vehicle, |&(id, _)| id) {
+                worth[index].1 = verdict.worth;
+            }
+        }
+        self.selector.learn(&worth)?;
 
         let (number, Scenario { rounds, evaluation, stop, .. }) =
             (round.start.round, &self.scenario);
@@ -148,6 +177,7 @@ impl Simulation {
     pub fn next_round(&mut self) -> Result<Progress, Error> {
         self.until_schedule()?;
         let allocations = match self.engine.advance() {
+            Step::Schedule(selected) if selected.vehicles.is_empty() => Vec::new(),
             Step::Schedule(selected) => self.scheduler.schedule(selected)?,
             Step::Stopped(reason) => return Ok(Progress::Stopped(reason)),
             step => unreachable!("{step:?} is asked between rounds"),
@@ -175,7 +205,7 @@ impl Simulation {
             resource_cost: round.resource_cost(),
             hindsight_cost: self.hindsight_cost(round),
             uav: round.start.uav.0,
-            in_range: round.in_range as u32,
+            in_range: round.in_range.len() as u32,
             accepted: review.verdicts.iter().filter(|verdict| verdict.accepted).count() as u32,
             non_finite: review.non_finite,
             skipped: review.skipped,
@@ -212,13 +242,18 @@ impl Simulation {
     }
 
     /// The global model on the test set.
-    pub fn evaluate(&self) -> Result<Evaluation, Error> {
+    pub fn evaluate(&mut self) -> Result<Evaluation, Error> {
         Ok(self.learning.test()?)
     }
 
     /// The global model under PyTorch's names; a learning curve has none.
     pub fn weights(&self) -> Option<Vec<Tensor>> {
         self.learning.weights()
+    }
+
+    /// The episodes so far, in federated RL.
+    pub fn episodes(&self) -> &[EpisodeRow] {
+        self.learning.episodes()
     }
 
     /// All that has changed since [`Simulation::new`].

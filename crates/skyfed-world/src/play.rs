@@ -5,12 +5,15 @@ use skyfed_core::{Allocation, Effort, Task, Uav, UavId, VehicleId, shannon_rate_
 
 use crate::World;
 use crate::channel::{Downlink, Fading, Link, Place};
+use crate::queue::Queue;
 use crate::traffic::{Leg, Traffic};
 
 /// Path loss, blockage and shadowing are held over this much road.
 const SLICE_M: f64 = 2.0;
 /// Twice the Nyquist rate of the fading's power.
 const SAMPLES_PER_WAVELENGTH: f64 = 8.0;
+/// An update crosses the queue in packets of 1,500 bytes.
+const PACKET_BITS: f64 = 12_000.0;
 /// An upload planned to end on the deadline must not be lost to rounding.
 const DEADLINE_GRACE: f64 = 1.0 + 1e-9;
 
@@ -19,6 +22,7 @@ pub enum Outcome {
     Delivered,
     Deadline,
     LeftCoverage,
+    QueueFull,
     StoodDown,
 }
 
@@ -28,6 +32,7 @@ impl Outcome {
             Self::Delivered => "delivered",
             Self::Deadline => "deadline",
             Self::LeftCoverage => "left-coverage",
+            Self::QueueFull => "queue-full",
             Self::StoodDown => "stood-down",
         }
     }
@@ -48,16 +53,53 @@ pub struct RoundStart {
 pub struct Played {
     pub download_s: f64,
     pub effort: Effort,
+    /// From its last packet's arrival until that left the UAV's queue.
+    pub queue_s: f64,
     pub outcome: Outcome,
 }
 
 impl Played {
     pub fn duration_s(&self) -> f64 {
-        self.download_s + self.effort.compute_s + self.effort.upload_s
+        self.download_s + self.effort.compute_s + self.effort.upload_s + self.queue_s
     }
 }
 
 impl World {
+    /// Sends the delivered updates of these sizes through the UAV's queue, their packets evenly
+    /// spread over each upload. One dropped packet loses an update.
+    pub fn queue_updates(
+        &self,
+        start: &RoundStart,
+        bits: impl Iterator<Item = f64>,
+        played: &mut [Played],
+    ) {
+        let Some((settings, seed)) = &self.queue else { return };
+        let mut arrivals: Vec<(f64, usize)> = Vec::new();
+        for (index, (played, bits)) in played.iter().zip(bits).enumerate() {
+            let packets = if played.outcome == Outcome::Delivered {
+                (bits / PACKET_BITS).ceil()
+            } else {
+                0.0
+            };
+            let arrival_s =
+                |later| played.duration_s() - played.effort.upload_s * f64::from(later) / packets;
+            arrivals.extend((0..packets as u32).map(|later| (arrival_s(later), index)));
+        }
+        arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let offered_per_s = arrivals.len() as f64 / start.deadline_s;
+        let mut queue =
+            Queue::new(settings, seed.of(start.uav).of(start.round), 0.0, offered_per_s);
+        for (arrival_s, index) in arrivals {
+            match queue.offer(arrival_s) {
+                None => played[index].outcome = Outcome::QueueFull,
+                Some(left_s) if left_s > start.deadline_s => {
+                    played[index].outcome = Outcome::Deadline
+                }
+                Some(left_s) => played[index].queue_s = left_s - arrival_s,
+            }
+        }
+    }
+
     /// Changes nothing that a later call could notice, so a round may be played more than one way.
     pub fn play(
         &mut self,
@@ -98,7 +140,12 @@ impl World {
         let upload_s = journey.transfer(task.bits, power_w, allocation.bandwidth_hz);
         let compute_j = device.compute_power_w(allocation.cpu_share) * compute_s;
         let effort = Effort { compute_s, upload_s, compute_j, upload_j: power_w * upload_s };
-        Played { download_s, effort, outcome: journey.lost.unwrap_or(Outcome::Delivered) }
+        Played {
+            download_s,
+            effort,
+            queue_s: 0.0,
+            outcome: journey.lost.unwrap_or(Outcome::Delivered),
+        }
     }
 }
 

@@ -17,6 +17,9 @@ pub struct UavSettings {
     /// Where it hovers, as [x, y]; if unset, over the densest traffic.
     #[schemars(inner(range(min = -1e8, max = 1e8)))]
     pub position_m: Option<[f64; 2]>,
+    /// The top speed at which it follows the vehicles between rounds; at 0 it hovers in one place.
+    #[schemars(range(min = 0, max = 150))]
+    pub speed_kmh: f64,
     /// The power with which it broadcasts the model.
     #[schemars(range(min = -60, max = 60))]
     pub tx_power_dbm: Dbm,
@@ -24,7 +27,13 @@ pub struct UavSettings {
 
 impl Default for UavSettings {
     fn default() -> Self {
-        Self { altitude_m: 100.0, radius_m: 500.0, position_m: None, tx_power_dbm: Dbm(33.0) }
+        Self {
+            altitude_m: 100.0,
+            radius_m: 500.0,
+            position_m: None,
+            speed_kmh: 0.0,
+            tx_power_dbm: Dbm(33.0),
+        }
     }
 }
 

@@ -1,11 +1,12 @@
 //! The traffic, the fleet's hardware, the UAVs and the channel together, and what a UAV sees of them.
 
-use skyfed_core::state::StateError;
+use skyfed_core::state::{self, StateError};
 use skyfed_core::{
     ChannelEstimate, Device, Point, Seed, Uav, UavId, VehicleId, Velocity, shannon_rate_bps,
 };
 
 use crate::channel::{Channel, ChannelSettings, Downlink, Place};
+use crate::queue::QueueSettings;
 use crate::traffic::{Leg, Traffic};
 use crate::{FleetSettings, UavSettings};
 
@@ -25,6 +26,9 @@ pub struct World {
     pub devices: Vec<Device>,
     pub uavs: Vec<Uav>,
     pub broadcast_power_w: f64,
+    /// The queue that updates must cross at the UAV, if any, and the key of its draws.
+    pub queue: Option<(QueueSettings, Seed)>,
+    top_speed_mps: f64,
 }
 
 impl World {
@@ -44,9 +48,41 @@ impl World {
             channel: Channel::new(channel, seed),
             devices: fleet.draw_devices(traffic.vehicle_count(), seed),
             uavs: vec![Uav { id: UavId(0), position, altitude_m, radius_m }],
+            queue: None,
+            top_speed_mps: uav.speed_kmh / 3.6,
             broadcast_power_w: uav.tx_power_dbm.watts(),
             traffic,
         }
+    }
+
+    /// Flies for the `elapsed_s` up to `time_s` towards the middle of the vehicles that it covers,
+    /// or to the nearest if it covers none, within its top speed. Returns its mean speed.
+    pub fn fly(&mut self, uav: UavId, time_s: f64, elapsed_s: f64) -> f64 {
+        let (uav, reach_m) = (&mut self.uavs[uav.index()], self.top_speed_mps * elapsed_s);
+        if reach_m <= 0.0 {
+            return 0.0;
+        }
+        let (mut covered, mut sum, mut nearest) =
+            (0.0, Point::default(), (f64::INFINITY, uav.position));
+        self.traffic.present(time_s, |_, leg| {
+            let at = leg.position(time_s);
+            let distance_m = uav.position.distance_m(at);
+            if distance_m <= uav.radius_m {
+                (covered, sum) = (covered + 1.0, Point::new(sum.x_m + at.x_m, sum.y_m + at.y_m));
+            } else if distance_m < nearest.0 {
+                nearest = (distance_m, at);
+            }
+        });
+        let goal = if covered > 0.0 {
+            Point::new(sum.x_m / covered, sum.y_m / covered)
+        } else {
+            nearest.1
+        };
+        let to_go_m = uav.position.distance_m(goal);
+        let heading =
+            Velocity::between(uav.position, goal, to_go_m.max(reach_m) / self.top_speed_mps);
+        uav.position = uav.position.moved(heading, elapsed_s);
+        heading.speed_mps()
     }
 
     /// The vehicles that `uav` covers as a round starts, in order of id.
@@ -89,10 +125,12 @@ impl World {
     }
 
     pub fn save(&self) -> Vec<u8> {
-        self.traffic.save()
+        state::encode(&(self.traffic.save(), &self.uavs))
     }
 
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), StateError> {
-        self.traffic.restore(saved)
+        let traffic: Vec<u8>;
+        (traffic, self.uavs) = state::decode(saved)?;
+        self.traffic.restore(&traffic)
     }
 }

@@ -97,7 +97,8 @@ fn a_density_that_cannot_fit_is_refused_with_one_that_can() {
 #[test]
 fn half_go_straight_and_a_quarter_turn_each_way() {
     let mut traffic = generate(Roads::Grid, 50.0, 0.005, 200);
-    let centre = traffic.busiest_point(1.0);
+    let corner = *traffic.roads().concat().last().unwrap();
+    let centre = Point::new(corner.x_m / 2.0, corner.y_m / 2.0);
     let mut counts = [0.0; 3];
     for vehicle in (0..200).map(VehicleId) {
         let junction = |leg: &Leg| {

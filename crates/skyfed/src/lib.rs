@@ -24,8 +24,8 @@ pub use skyfed_report as report;
 pub use skyfed_rl as rl;
 pub use skyfed_sim::scenario::{self, Scenario};
 pub use skyfed_sim::study;
-pub use skyfed_sim::training;
 pub use skyfed_sim::{
     Catalogue, Curves, Error, Finished, Inputs, Progress, Registry, Simulation, engine, record,
     solve_file,
 };
+pub use skyfed_sim::{frl, training};

@@ -1,10 +1,12 @@
 //! Rules that turn updates into the next model.
 
+mod adaptive;
 mod fedavg;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::adaptive::AdaptiveWeights;
 pub use self::fedavg::FedAvg;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

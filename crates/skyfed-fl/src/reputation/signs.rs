@@ -2,7 +2,7 @@
 
 use skyfed_core::Samples;
 use skyfed_core::plugin::PluginError;
-use skyfed_nn::vector::{add_scaled, dot, norm, subtract};
+use skyfed_nn::vector::{add_scaled, cosine, dot, norm, subtract};
 
 use crate::model::{Logits, Model};
 
@@ -102,10 +102,6 @@ fn take_out_means(values: &mut [f32], samples: usize) -> Vec<f32> {
 
 fn mean(values: &[f32]) -> f32 {
     values.iter().sum::<f32>() / values.len().max(1) as f32
-}
-
-fn cosine(a: &[f32], b: &[f32]) -> f64 {
-    ratio(dot(a, b), norm(a) * norm(b))
 }
 
 /// Zero where it is undefined, which counts neither for nor against an update.

@@ -3,6 +3,7 @@
 mod claim;
 pub(crate) mod read;
 mod records;
+mod sidelink;
 pub(crate) mod spreadsheet;
 pub(crate) mod write;
 
@@ -10,6 +11,7 @@ pub use crate::tensors::read_model;
 pub use claim::claim_folder;
 pub use read::Run;
 pub use records::{Map, Mechanism, RoundRow, Summary, UploadRow};
+pub use sidelink::{EpisodeRow, FrlSummary, PdrRow, SidelinkSummary};
 pub use write::RunWriter;
 
 /// Rises when an older reader would misread a folder. New files, columns and keys leave it as it is.
@@ -21,4 +23,6 @@ const MAP_FILE: &str = "map.json";
 pub(crate) const ROUNDS_FILE: &str = "rounds.csv";
 const UPLOADS_FILE: &str = "uploads.csv";
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
+const EPISODES_FILE: &str = "episodes.csv";
+const PDR_FILE: &str = "pdr.csv";
 const MODEL_FILE: &str = "model.safetensors";

@@ -8,8 +8,9 @@ use serde::de::DeserializeOwned;
 
 use super::records::Format;
 use super::{
-    FORMAT_FILE, FORMAT_VERSION, MAP_FILE, Map, ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE,
-    Summary, UPLOADS_FILE, UploadRow, spreadsheet,
+    EPISODES_FILE, EpisodeRow, FORMAT_FILE, FORMAT_VERSION, MAP_FILE, Map, PDR_FILE, PdrRow,
+    ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow,
+    spreadsheet,
 };
 use crate::{InputError, read_text};
 
@@ -22,6 +23,9 @@ pub struct Run {
     pub map: Map,
     pub rounds: Vec<RoundRow>,
     pub uploads: Vec<UploadRow>,
+    /// These two are empty unless the run was on the sidelink.
+    pub episodes: Vec<EpisodeRow>,
+    pub pdr: Vec<PdrRow>,
     /// `None` if the run was killed or is still going.
     pub summary: Option<Summary>,
 }
@@ -47,6 +51,8 @@ impl Run {
             map: read_json(&folder.join(MAP_FILE))?,
             rounds,
             uploads,
+            episodes: read_optional(&folder.join(EPISODES_FILE), may_be_torn)?,
+            pdr: read_optional(&folder.join(PDR_FILE), may_be_torn)?,
             summary,
         })
     }
@@ -83,6 +89,13 @@ pub(crate) fn read_table<Row: DeserializeOwned>(
     let mut reader = csv::Reader::from_reader(if may_be_torn { whole_rows(&text) } else { &text });
     let columns = reader.byte_headers().cloned().unwrap_or_default();
     reader.deserialize().collect::<Result<_, _>>().map_err(|error| locate(path, &columns, &error))
+}
+
+fn read_optional<Row: DeserializeOwned>(
+    path: &Path,
+    may_be_torn: bool,
+) -> Result<Vec<Row>, InputError> {
+    if path.exists() { read_table(path, may_be_torn) } else { Ok(Vec::new()) }
 }
 
 /// The text up to its last line break outside quotes.

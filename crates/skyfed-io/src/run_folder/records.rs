@@ -3,6 +3,8 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use skyfed_core::{Point, Uav};
 
+use super::{FrlSummary, SidelinkSummary};
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Format {
     pub(super) format_version: u32,
@@ -51,7 +53,7 @@ pub struct UploadRow {
     pub compute_s: f64,
     pub upload_s: f64,
     pub energy_j: f64,
-    /// `delivered`, `deadline`, `left-coverage` or `stood-down`.
+    /// `delivered`, `deadline`, `left-coverage`, `queue-full` or `stood-down`.
     pub outcome: String,
     pub at_risk: bool,
     pub attacker: bool,
@@ -69,7 +71,8 @@ pub struct UploadRow {
 pub struct Summary {
     pub format_version: u32,
     pub skyfed_version: String,
-    /// `real`, or `curve` if loss and accuracy were read off a fitted learning curve.
+    /// `real`, or `curve` if loss and accuracy were read off a fitted learning curve; `frl` or
+    /// `sidelink` if accuracy is the share of packets delivered.
     pub training_mode: String,
     pub rounds: u32,
     /// `rounds`, `time`, `accuracy`, `trace-ended` or `no-vehicles`.
@@ -96,6 +99,10 @@ pub struct Summary {
     pub wall_s: f64,
     /// The median.
     pub wall_s_per_round: Option<f64>,
+    #[serde(flatten)]
+    pub sidelink: Option<SidelinkSummary>,
+    #[serde(flatten)]
+    pub frl: Option<FrlSummary>,
     pub mechanisms: Vec<Mechanism>,
 }
 

@@ -9,8 +9,9 @@ use skyfed_core::Tensor;
 
 use super::records::Format;
 use super::{
-    FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, ROUNDS_FILE, RoundRow, SCENARIO_FILE,
-    SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
+    EPISODES_FILE, EpisodeRow, FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, PDR_FILE,
+    PdrRow, ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow,
+    spreadsheet,
 };
 use crate::{OutputError, tensors, write_atomically};
 
@@ -19,6 +20,7 @@ pub struct RunWriter {
     folder: PathBuf,
     rounds: Table,
     uploads: Table,
+    episodes: Option<Table>,
 }
 
 impl RunWriter {
@@ -31,6 +33,7 @@ impl RunWriter {
             folder: folder.to_owned(),
             rounds: Table::create::<RoundRow>(folder.join(ROUNDS_FILE))?,
             uploads: Table::create::<UploadRow>(folder.join(UPLOADS_FILE))?,
+            episodes: None,
         })
     }
 
@@ -49,6 +52,21 @@ impl RunWriter {
         self.uploads.flush()?;
         self.rounds.write(round)?;
         self.rounds.flush()
+    }
+
+    pub fn write_episode(&mut self, row: &EpisodeRow) -> Result<(), OutputError> {
+        let table = match &mut self.episodes {
+            Some(table) => table,
+            none => none.insert(Table::create::<EpisodeRow>(self.folder.join(EPISODES_FILE))?),
+        };
+        table.write(row)?;
+        table.flush()
+    }
+
+    pub fn write_pdr(&self, rows: &[PdrRow]) -> Result<(), OutputError> {
+        let mut table = Table::create::<PdrRow>(self.folder.join(PDR_FILE))?;
+        rows.iter().try_for_each(|row| table.write(row))?;
+        table.flush()
     }
 
     /// The summary is written last: it marks the run as finished.

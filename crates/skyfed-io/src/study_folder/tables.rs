@@ -27,6 +27,19 @@ const SUMMARY_COLUMNS: [&str; 10] = [
     "hindsight_cost",
 ];
 
+/// Empty unless the cell ran on the sidelink.
+const SIDELINK_COLUMNS: [&str; 9] = [
+    "delay_s",
+    "busy_ratio",
+    "fairness",
+    "final_return",
+    "target_return",
+    "uplink_bytes",
+    "uav_power_dbm",
+    "longest_wait_rounds",
+    "standard_delivery_ratio",
+];
+
 /// Gathers the rows, and replaces the tables once it has them all.
 pub struct TableWriter<'a> {
     varied: &'a [String],
@@ -50,6 +63,12 @@ impl<'a> TableWriter<'a> {
             json!({ "seed": seed, "status": if cell.is_some() { "finished" } else { "failed" } }),
             SUMMARY_COLUMNS.map(|key| (key, summary[key].clone())).into_iter().collect(),
             json!(BTreeMap::from(metrics)),
+            SIDELINK_COLUMNS.map(|key| (key, summary[key].clone())).into_iter().collect(),
+            json!({
+                "rounds_to_target_return": summary["rounds_to_target"],
+                "bytes_to_target_return": summary["bytes_to_target"],
+                "time_to_target_return_s": summary["time_to_target_s"],
+            }),
             json!({
                 "target_accuracy": self.target_accuracy,
                 "reached_target": self.target_accuracy.and(cell).map(CellResult::reached_target),

@@ -3,6 +3,7 @@
 mod curves;
 mod headline;
 mod map;
+mod sidelink;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use skyfed_io::run_folder::{Run, Summary};
 
 use crate::ReportError;
 use crate::numbers::seconds;
-use crate::page::{Page, Section};
+use crate::page::{Page, Section, Tile};
 
 /// Writes `figures/*.svg` and `report.html` into a run folder, and returns the page's path.
 pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
@@ -18,23 +19,43 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let finished = run.summary.as_ref();
     let mechanisms =
         finished.map(|done| Section::Mechanisms("Mechanisms", done.mechanisms.clone()));
-    let resources = vec![curves::cost_panel(&run.rounds), map::panel(&run)];
-    let sections = [
-        Section::Figures("Learning", curves::accuracy_panels(&run.rounds).into()),
-        Section::Figures("Resources and coverage", resources),
-        Section::Listing("The scenario, with every setting resolved", run.scenario_toml.clone()),
-    ];
+    let mut sections = sidelink::sections(&run);
+    let on_sidelink = finished.and_then(|summary| summary.sidelink.as_ref());
+    if sections.is_empty() && on_sidelink.is_none() {
+        let resources = vec![curves::cost_panel(&run.rounds), map::panel(&run)];
+        sections.push(Section::Figures("Learning", curves::accuracy_panels(&run.rounds).into()));
+        sections.push(Section::Figures("Resources and coverage", resources));
+    }
+    sections.push(Section::Listing(
+        "The scenario, with every setting resolved",
+        run.scenario_toml.clone(),
+    ));
     let footer = |Summary { skyfed_version, wall_s, .. }: &Summary| {
         format!("Simulated by skyfed {skyfed_version} in {}.", seconds(*wall_s))
     };
     let summary = finished.cloned().unwrap_or_else(|| headline::summary_so_far(&run));
+    let (answer, tiles) = match on_sidelink {
+        Some(figures) => (sidelink::answer(&summary, figures), sidelink::tiles(&summary, figures)),
+        None if !run.episodes.is_empty() => {
+            (String::from("This run has not finished."), Vec::new())
+        }
+        None => (headline::answer(&summary), headline::tiles(&summary).into()),
+    };
     let page = Page {
         command: "run",
-        answer: headline::answer(&summary),
+        answer,
         context: headline::context(&summary),
-        tiles: headline::tiles(&summary).into(),
+        tiles,
         sections: mechanisms.into_iter().chain(sections).collect(),
         footer: finished.map(footer).unwrap_or_default(),
     };
     Ok(page.write(folder)?)
+}
+
+/// The answer and the headline figures of a run on the sidelink, for a terminal.
+pub fn sidelink_in_words(summary: &Summary) -> Option<String> {
+    let figures = summary.sidelink.as_ref()?;
+    let line = |tile: Tile| format!("\n{:<14} {:<16} {}", tile.label, tile.value, tile.detail);
+    let lines: String = sidelink::tiles(summary, figures).into_iter().map(line).collect();
+    Some(format!("{}\n{lines}", sidelink::answer(summary, figures)))
 }

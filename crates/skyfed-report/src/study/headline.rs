@@ -92,6 +92,9 @@ pub(super) fn context(comparison: &Comparison) -> Vec<String> {
     let has_results = arms.iter().any(|arm| arm.finished > 0);
     let mode = has_results.then(|| match common_mode(comparison) {
         Some("curve") => FROM_A_CURVE.into(),
+        Some("frl" | "sidelink") => {
+            "On the sidelink, accuracy is the share of packets delivered.".into()
+        }
         Some(mode) => format!("Training was {mode}."),
         None => {
             "Arms marked (curve) read their accuracy off a fitted curve; the rest really trained."

@@ -81,6 +81,9 @@ struct Cell {
     /// The synchronous barrier: the round is aggregated when this many more events have come.
     unsettled: usize,
     last_round_end_s: f64,
+    last_look_s: f64,
+    /// What flying has cost beyond hovering since the last round opened; slow flight costs less.
+    flight_energy_j: f64,
     empty_looks: u32,
 }
 
@@ -105,7 +108,10 @@ pub struct Engine {
 impl Engine {
     pub fn new(world: World, rules: Rules) -> Self {
         let mut queue = Queue::new();
-        world.uavs.iter().for_each(|uav| queue.push(0.0, (uav.id, Event::Look)));
+        world
+            .uavs
+            .iter()
+            .for_each(|uav| queue.push(rules.period_s.unwrap_or(0.0), (uav.id, Event::Look)));
         let state = State {
             queue,
             asked: None,
@@ -167,6 +173,10 @@ impl Engine {
         world.forget_before(open.map(|round| round.start.time_s).fold(time_s, f64::min));
 
         let (round, cell) = (state.rounds_started + 1, &mut state.cells[uav.index()]);
+        let elapsed_s = time_s - std::mem::replace(&mut cell.last_look_s, time_s);
+        let speed_mps = world.fly(uav, time_s, elapsed_s);
+        cell.flight_energy_j +=
+            (propulsion_power_w(speed_mps) - propulsion_power_w(0.0)) * elapsed_s;
         let battery = |id: VehicleId| {
             let spent_j = state.histories[id.index()].spent_j;
             rules.energy_budget_j.map_or(1.0, |budget_j| 1.0 - spent_j / budget_j)
@@ -201,7 +211,10 @@ impl Engine {
         cell.empty_looks = 0;
         cell.round = Some(Round {
             start: RoundStart { uav, round, time_s, deadline_s: terms.deadline_s, model_bits },
-            in_range: vehicles.len(),
+            in_range: vehicles
+                .iter()
+                .map(|vehicle| (vehicle.id, vehicle.estimate.mean_gain))
+                .collect(),
             observation: Observation {
                 round,
                 time_s,
@@ -213,7 +226,8 @@ impl Engine {
             allocations: Vec::new(),
             played: Vec::new(),
             uav_energy_j: 0.0,
-            waiting_energy_j: propulsion_power_w(0.0) * (time_s - cell.last_round_end_s),
+            waiting_energy_j: propulsion_power_w(0.0) * (time_s - cell.last_round_end_s)
+                + std::mem::take(&mut cell.flight_energy_j),
         });
         (state.rounds_started, state.asked) = (round, Some((uav, Question::Select)));
         Ok(())
@@ -221,6 +235,9 @@ impl Engine {
 
     pub fn select(&mut self, selected: Vec<VehicleId>) -> Result<(), Error> {
         let (uav, round) = self.state.answering(Question::Select);
+        if selected.is_empty() && self.rules.period_s.is_none() {
+            return Err(refusal(round, "the selector picked no vehicle".into()));
+        }
         round.keep_selected(selected).map_err(|cause| refusal(round, cause))?;
         self.state.asked = Some((uav, Question::Schedule));
         Ok(())
@@ -239,7 +256,8 @@ impl Engine {
     pub fn schedule(&mut self, allocations: Vec<Allocation>) -> Result<(), Error> {
         let (uav, round) = self.state.answering(Question::Schedule);
         round.play(&mut self.world, allocations).map_err(|cause| refusal(round, cause))?;
-        let ends_s: Vec<f64> = round.waits_s().map(|wait_s| round.start.time_s + wait_s).collect();
+        let waits_s = round.waits_s().chain(round.played.is_empty().then_some(0.0));
+        let ends_s: Vec<f64> = waits_s.map(|wait_s| round.start.time_s + wait_s).collect();
         self.state.cells[uav.index()].unsettled = ends_s.len();
         ends_s.into_iter().for_each(|end_s| self.state.queue.push(end_s, (uav, Event::Settle)));
         self.state.asked = Some((uav, Question::Train));
@@ -267,7 +285,8 @@ impl Engine {
         for (vehicle, reputation) in reputations {
             self.state.histories[vehicle.index()].reputation = Some(reputation);
         }
-        self.state.queue.push(round.end_s(), (uav, Event::Look));
+        let due_s = round.start.time_s + self.rules.period_s.unwrap_or(0.0);
+        self.state.queue.push(round.end_s().max(due_s), (uav, Event::Look));
         self.state.asked = None;
         round
     }

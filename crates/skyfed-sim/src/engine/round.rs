@@ -14,13 +14,14 @@ pub struct Round {
     pub start: RoundStart,
     /// The vehicles in range until some are selected; from then on, those.
     pub observation: Observation,
-    pub in_range: usize,
+    /// Every vehicle that was in range, with its estimated mean gain.
+    pub in_range: Vec<(VehicleId, f64)>,
     /// These two follow the order of the selected vehicles.
     pub allocations: Vec<Allocation>,
     pub played: Vec<Played>,
     /// Hovering and broadcasting during the round.
     pub uav_energy_j: f64,
-    /// Hovering since the last round ended.
+    /// Hovering since the last round ended, corrected for any flight since it began.
     pub waiting_energy_j: f64,
 }
 
@@ -34,9 +35,6 @@ impl Round {
         }
         if let Some(pair) = selected.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(format!("the selector picked vehicle {} twice", pair[0].0));
-        }
-        if selected.is_empty() {
-            return Err("the selector picked no vehicle".into());
         }
         vehicles.retain(|vehicle| selected.binary_search(&vehicle.id).is_ok());
         Ok(())
@@ -53,6 +51,8 @@ impl Round {
                 world.play(&self.start, vehicle.id, vehicle.task, allocation)
             })
             .collect();
+        let bits = self.observation.vehicles.iter().map(|vehicle| vehicle.task.bits);
+        world.queue_updates(&self.start, bits, &mut self.played);
         self.allocations = allocations;
         let broadcast_s = self.played.iter().map(|played| played.download_s).fold(0.0, f64::max);
         self.uav_energy_j =
@@ -117,7 +117,7 @@ impl Round {
 
     /// Eq. 16.
     pub fn vehicle_energy_j(&self) -> f64 {
-        self.played.iter().map(|played| played.effort.energy_j()).sum()
+        self.played.iter().fold(0.0, |sum, played| sum + played.effort.energy_j())
     }
 
     /// The energy and latency terms of Eq. 21, and a charge for each update that did not arrive.

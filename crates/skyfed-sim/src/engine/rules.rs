@@ -10,6 +10,8 @@ pub struct Rules {
     pub workload: Workload,
     /// A vehicle that has spent this much takes no further part.
     pub energy_budget_j: Option<f64>,
+    /// Rounds start no closer together than this, and the first after it. They may then be empty.
+    pub period_s: Option<f64>,
     pub rounds: u32,
     pub stop_time_s: Option<f64>,
 }

@@ -89,7 +89,7 @@ impl Learning for CurveLearning {
     }
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {
-        let verdict = |vehicle| Verdict { vehicle, accepted: true, reputation: None };
+        let verdict = |vehicle| Verdict::accepted(vehicle, 1.0);
         let verdicts: Vec<Verdict> = round.delivered().map(verdict).collect();
         self.progress += verdicts.len() as f64 / round.played.len() as f64;
         Ok(Review { skipped: verdicts.is_empty(), verdicts, non_finite: 0 })
@@ -103,7 +103,7 @@ impl Learning for CurveLearning {
         Some(self.curves.validation.at((self.progress + extra_share).max(0.0)))
     }
 
-    fn test(&self) -> Result<Evaluation, PluginError> {
+    fn test(&mut self) -> Result<Evaluation, PluginError> {
         Ok(self.curves.test.at(self.progress))
     }
 }

@@ -8,10 +8,12 @@ use skyfed_core::VehicleId;
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
+use skyfed_io::run_folder::{EpisodeRow, PdrRow, Summary};
 
 pub(crate) use self::curve::CurveLearning;
 pub use self::curve::Curves;
 pub(crate) use self::real::RealLearning;
+use crate::Error;
 use crate::engine::Round;
 
 pub(crate) trait Learning: Plugin {
@@ -27,10 +29,19 @@ pub(crate) trait Learning: Plugin {
         None
     }
 
-    fn test(&self) -> Result<Evaluation, PluginError>;
+    fn test(&mut self) -> Result<Evaluation, PluginError>;
 
     fn is_attacker(&self, _vehicle: VehicleId) -> bool {
         false
+    }
+
+    fn episodes(&self) -> &[EpisodeRow] {
+        &[]
+    }
+
+    /// Adds its own figures to a finished run's summary, and returns any delivery curve.
+    fn conclude(&mut self, _summary: &mut Summary) -> Result<Vec<PdrRow>, Error> {
+        Ok(Vec::new())
     }
 
     fn weights(&self) -> Option<Vec<Tensor>> {

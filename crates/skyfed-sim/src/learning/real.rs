@@ -71,7 +71,7 @@ impl Learning for RealLearning {
         self.model.evaluate(parameters, validation, validation.len())
     }
 
-    fn test(&self) -> Result<Evaluation, PluginError> {
+    fn test(&mut self) -> Result<Evaluation, PluginError> {
         self.model.evaluate(&self.server.parameters, &self.data.test, self.test_samples)
     }
 

@@ -12,16 +12,18 @@ use super::{Scenario, scenario_schema};
 use crate::{Error, Registry};
 
 /// Names and TOML text.
-pub const PRESETS: [(&str, &str); 4] = [
+pub const PRESETS: [(&str, &str); 6] = [
     ("city", include_str!("../../presets/city.toml")),
     ("baseline", include_str!("../../presets/baseline.toml")),
     ("plain", include_str!("../../presets/plain.toml")),
     ("vecn", include_str!("../../presets/vecn.toml")),
+    ("frl", include_str!("../../presets/frl.toml")),
+    ("highway", include_str!("../../presets/highway.toml")),
 ];
 
 /// These are stored as absolute paths, so that a saved scenario runs from anywhere.
-const PATH_KEYS: [&str; 4] =
-    ["mobility.trace", "data.path", "training.curve_from", "scheduler.policy"];
+const PATH_KEYS: [&str; 5] =
+    ["mobility.trace", "data.path", "training.curve_from", "scheduler.policy", "frl.scenes"];
 
 #[derive(Clone, Debug)]
 enum Origin {

@@ -9,5 +9,6 @@ pub use load::{Loaded, PRESETS, load};
 pub use render::{Comments, to_markdown, to_toml};
 pub use schema::scenario_schema;
 pub use settings::{
-    CostSettings, DataSet, DataSettings, EvaluationSettings, Scenario, StopSettings, TaskSettings,
+    CostSettings, DataSet, DataSettings, EvaluationSettings, Kind, Scenario, StopSettings,
+    TaskSettings,
 };

@@ -13,10 +13,24 @@ use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
 use skyfed_rl::AgentSettings;
 use skyfed_world::channel::ChannelSettings;
+use skyfed_world::queue::QueueSettings;
+use skyfed_world::sidelink::SidelinkSettings;
 use skyfed_world::traffic::MobilitySettings;
 use skyfed_world::{FleetSettings, UavSettings, propulsion_power_w};
 
+use crate::frl::{FrlMode, FrlSettings};
 use crate::training::PolicySettings;
+
+/// The FRL paper's episode is this many packets from each vehicle.
+const EPISODE_PACKETS: f64 = 100.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Supervised,
+    Frl,
+    Sidelink,
+}
 
 /// A skyfed scenario. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +38,8 @@ use crate::training::PolicySettings;
 pub struct Scenario {
     /// The preset that gives every setting that this file leaves out.
     pub preset: String,
+    /// Vehicles learn from a data set (supervised), learn to use the sidelink (frl), or just use it.
+    pub kind: Kind,
     /// The most rounds to run.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub rounds: u32,
@@ -47,12 +63,16 @@ pub struct Scenario {
     pub evaluation: EvaluationSettings,
     pub policy: PolicySettings,
     pub agent: AgentSettings,
+    pub sidelink: SidelinkSettings,
+    pub queue: QueueSettings,
+    pub frl: FrlSettings,
 }
 
 impl Default for Scenario {
     fn default() -> Self {
         Self {
             preset: "city".into(),
+            kind: Kind::Supervised,
             rounds: 100,
             seed: 0,
             stop: Default::default(),
@@ -72,6 +92,9 @@ impl Default for Scenario {
             evaluation: Default::default(),
             policy: Default::default(),
             agent: Default::default(),
+            sidelink: Default::default(),
+            queue: Default::default(),
+            frl: Default::default(),
         }
     }
 }
@@ -84,13 +107,36 @@ impl Scenario {
 
     /// The most vehicles that a built-in selector could pick in a round.
     pub fn largest_cohort(&self) -> usize {
-        let fleet = if self.mobility.trace.is_some() { usize::MAX } else { self.fleet.vehicles };
+        let fleet = if self.mobility.trace.is_some() || self.frl.scenes.is_some() {
+            usize::MAX
+        } else {
+            self.fleet.vehicles
+        };
         if self.selection.method == "all" { fleet } else { fleet.min(self.selection.count) }
     }
 
     /// As results name it.
     pub fn training_mode(&self) -> &'static str {
-        if self.training.mode == Some(Mode::Curve) { "curve" } else { "real" }
+        match self.kind {
+            Kind::Supervised if self.training.mode == Some(Mode::Curve) => "curve",
+            Kind::Supervised => "real",
+            Kind::Frl => "frl",
+            Kind::Sidelink => "sidelink",
+        }
+    }
+
+    /// Whether vehicles are selected and send anything to the UAV for learning.
+    pub fn uses_uplink(&self) -> bool {
+        match self.kind {
+            Kind::Supervised => true,
+            Kind::Frl => matches!(self.frl.mode, FrlMode::Federated | FrlMode::Offload),
+            Kind::Sidelink => false,
+        }
+    }
+
+    /// The length of a round on the sidelink.
+    pub fn episode_s(&self) -> f64 {
+        EPISODE_PACKETS / self.sidelink.rate_hz
     }
 
     pub fn terms(&self) -> RoundTerms {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use skyfed_core::SettingError;
-use skyfed_fl::model::Mode;
 use skyfed_io::study_folder::ArmName;
 
 use super::grid::{self, Varied};
@@ -47,7 +46,7 @@ impl Arm {
         inputs: Inputs,
         registry: &Registry,
     ) -> Result<Self, Error> {
-        let by_curve = scenario.training.mode == Some(Mode::Curve);
+        let by_curve = scenario.training_mode() == "curve";
         let curves = by_curve.then(|| Curves::fit(scenario, &inputs, registry)).transpose()?;
         Simulation::with_curves(scenario, &inputs, registry, curves)?;
         Ok(Self { id: id.clone(), scenario: scenario.clone(), inputs, curves })
@@ -215,20 +214,22 @@ fn read_unless_shared(
 ) -> Result<Inputs, Error> {
     let source = |scenario: &Scenario| (scenario.data.set, scenario.data.path.clone());
     let same_data = earlier.iter().find(|arm| source(&arm.scenario) == source(scenario));
-    let same_trace = earlier.iter().find(|a| a.scenario.mobility.trace == scenario.mobility.trace);
+    let paths =
+        |scenario: &Scenario| (scenario.mobility.trace.clone(), scenario.frl.scenes.clone());
+    let same_trace = earlier.iter().find(|arm| paths(&arm.scenario) == paths(scenario));
     let mut unread = scenario.clone();
     if same_data.is_some() {
         unread.data = DataSettings::default();
     }
     if same_trace.is_some() {
-        unread.mobility.trace = None;
+        (unread.mobility.trace, unread.frl.scenes) = (None, None);
     }
     let mut inputs = Inputs::read(&unread, on_download)?;
     if let Some(arm) = same_data {
         inputs.data = arm.inputs.data.clone();
     }
     if let Some(arm) = same_trace {
-        inputs.trace = arm.inputs.trace.clone();
+        (inputs.trace, inputs.scenes) = (arm.inputs.trace.clone(), arm.inputs.scenes.clone());
     }
     Ok(inputs)
 }

@@ -12,7 +12,7 @@ use skyfed_rl::{Ending, Environment, Spaces, Transition};
 
 use super::Credit;
 use super::reward::Judge;
-use crate::scenario::Scenario;
+use crate::scenario::{Kind, Scenario};
 use crate::{Curves, Error, Finished, Inputs, Registry, Simulation};
 
 /// Starts runs of one scenario that differ only in their seed.
@@ -26,6 +26,15 @@ pub struct Episodes {
 impl Episodes {
     /// Follows a learning curve unless the scenario asks for real training.
     pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
+        if scenario.kind != Kind::Supervised {
+            let cause = "`train` teaches a scheduler of supervised rounds";
+            return Err(SettingError::new(
+                "kind",
+                cause,
+                "use `skyfed run`, in which the vehicles learn",
+            )
+            .into());
+        }
         let mut scenario = scenario.clone();
         let by_curve = *scenario.training.mode.get_or_insert(Mode::Curve) == Mode::Curve;
         let curves = by_curve.then(|| Curves::fit(&scenario, inputs, registry)).transpose()?;

@@ -1,4 +1,5 @@
 mod engine;
+mod frl;
 mod learning;
 mod robust;
 mod scenario;

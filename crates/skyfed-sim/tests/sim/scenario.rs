@@ -129,7 +129,7 @@ fn every_extreme_setting_is_refused_or_gives_finite_results() {
                 Ok(mut simulation) => {
                     if let Progress::Round(row, _) = simulation.next_round().expect(&words) {
                         let sum = row.resource_cost + row.hindsight_cost + row.uav_energy_j;
-                        assert!(sum.is_finite() && row.latency_s > 0.0, "{words}: {row:?}");
+                        assert!(sum.is_finite() && row.time_s > 0.0, "{words}: {row:?}");
                     }
                 }
             }

@@ -6,7 +6,7 @@ use super::propagation::Propagation;
 use super::rules::Rules;
 use super::statistics::{DISTANCE_STEP_M, DISTANCES};
 use crate::channel::Place;
-use crate::traffic::Traffic;
+use crate::traffic::{Roads, Traffic};
 
 /// A vehicle's greatest power (TR 36.885), for which the horizon allows whatever the settings say.
 const FULL_POWER: Dbm = Dbm(23.0);
@@ -68,9 +68,8 @@ impl Layout {
         let horizon_m = (propagation.reach_m(weakest_w / strongest_w))
             .max(settings.range_m)
             .max(DISTANCES as f64 * DISTANCE_STEP_M);
-        // Of the generated roads, the highway is the one line from the origin, and the grid has many.
-        let roads = if traffic.end_s().is_none() { traffic.roads() } else { Vec::new() };
-        let is_ring = roads.len() == 1 && roads[0][0] == Point::default();
+        let kind = traffic.kind();
+        let roads = kind.map_or(Vec::new(), |_| traffic.roads());
         let streets_m = |axis: fn(&Point) -> f64| {
             let across = roads.iter().filter(|road| axis(&road[0]) == axis(&road[1]));
             let mut streets_m: Vec<f64> = across.map(|road| axis(&road[0])).collect();
@@ -81,8 +80,9 @@ impl Layout {
             propagation,
             horizon_m,
             range_m: settings.range_m,
-            ring_m: is_ring.then(|| roads[0][1].x_m),
-            streets_m: (roads.len() > 1).then(|| [streets_m(|at| at.x_m), streets_m(|at| at.y_m)]),
+            ring_m: (kind == Some(Roads::Highway)).then(|| roads[0][1].x_m),
+            streets_m: (kind == Some(Roads::Grid))
+                .then(|| [streets_m(|at| at.x_m), streets_m(|at| at.y_m)]),
             spots: Vec::new(),
             sorted: Vec::new(),
             links: Vec::new(),

@@ -128,6 +128,15 @@ impl Traffic {
         }
     }
 
+    /// The generated roads, or `None` for a trace.
+    pub fn kind(&self) -> Option<Roads> {
+        match &self.0 {
+            Source::Generated(generated) => Some(generated.network().kind()),
+            Source::Replay(_) => None,
+            Source::Shuttle(_) => Some(Roads::Shuttle),
+        }
+    }
+
     /// Polylines for a map: the roads' centre lines, or a trace's driven paths, thinned.
     pub fn roads(&self) -> Vec<Vec<Point>> {
         match &self.0 {

@@ -74,6 +74,13 @@ impl Network {
         }
     }
 
+    pub fn kind(&self) -> Roads {
+        match self {
+            Self::Grid(_) => Roads::Grid,
+            Self::Highway(_) => Roads::Highway,
+        }
+    }
+
     pub fn centre_lines(&self) -> Vec<Vec<Point>> {
         match self {
             Self::Grid(grid) => grid.streets.centre_lines(),

@@ -65,7 +65,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct ScenarioArguments {
-    /// A TOML file, or a preset: city, baseline, plain or vecn
+    /// A TOML file, or a preset: city, baseline, plain, vecn, frl or highway
     #[arg(default_value = "city")]
     pub scenario: PathBuf,
     #[command(flatten)]

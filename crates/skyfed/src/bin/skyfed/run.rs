@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use skyfed::report::numbers::{counted, energy, percent, rounded, seconds};
-use skyfed::report::write_run_report;
+use skyfed::report::{sidelink_in_words, write_run_report};
 use skyfed::run_folder::{RoundRow, Summary, claim_folder};
 use skyfed::{Error, Inputs, Registry, Simulation};
 
@@ -29,11 +29,16 @@ pub fn run(
     }
 
     let meter = Meter::new("round", scenario.rounds.into());
+    let measure = if matches!(scenario.training_mode(), "frl" | "sidelink") {
+        "delivered"
+    } else {
+        "accuracy"
+    };
     let mut accuracy = f64::NAN;
     let summary =
         skyfed::record(&mut simulation, registry, &folder, started, &mut |row: &RoundRow| {
             accuracy = row.accuracy.unwrap_or(accuracy);
-            let message = format!("{:.0} s simulated, accuracy {}", row.time_s, percent(accuracy));
+            let message = format!("{:.0} s simulated, {measure} {}", row.time_s, percent(accuracy));
             meter.show(row.round.into(), message);
         })?;
     drop(meter);
@@ -45,6 +50,8 @@ pub fn run(
     if output.json {
         log(format_args!("report: {}", report.display()));
         print_json(&summary)
+    } else if let Some(words) = sidelink_in_words(&summary) {
+        print(format_args!("\n{words}\n{:<14} {}", "Report", report.display()))
     } else {
         print(in_words(&summary, &report))
     }
@@ -54,6 +61,8 @@ pub fn run(
 fn warning(summary: &Summary, cohort: usize) -> Option<&'static str> {
     if summary.rounds == 0 {
         Some("no vehicle came into range before the run stopped")
+    } else if summary.uploads == 0 {
+        None
     } else if summary.lost_uploads * 4 > summary.uploads {
         Some(
             "many uploads were lost; uploads.csv says why, and scheduler.deadline_s may be too tight",
