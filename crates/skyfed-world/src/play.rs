@@ -86,9 +86,8 @@ impl World {
             arrivals.extend((0..packets as u32).map(|later| (arrival_s(later), index)));
         }
         arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let offered_per_s = arrivals.len() as f64 / start.deadline_s;
-        let mut queue =
-            Queue::new(settings, seed.of(start.uav).of(start.round), 0.0, offered_per_s);
+        // The updates are one burst, which meets a queue that holds only its background.
+        let mut queue = Queue::new(settings, seed.of(start.uav).of(start.round), 0.0, 0.0);
         for (arrival_s, index) in arrivals {
             match queue.offer(arrival_s) {
                 None => played[index].outcome = Outcome::QueueFull,

@@ -129,6 +129,6 @@ impl Plugin for Agent {
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
         let (memory, learner): (Memory, Vec<u8>) = state::decode(saved)?;
         self.memory = memory;
-        Ok(self.learner.restore(&learner)?)
+        self.learner.restore(&learner)
     }
 }
