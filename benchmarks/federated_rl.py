@@ -40,7 +40,7 @@ def undelivered(results: list[Result]) -> list[float]:
 
 def delivery(_home: Path) -> None:
     header("Vehicles", "Busy ratio", "Best standard", "Its loss, %", "Learned, %", "Fewer by, %")
-    for vehicles in [20, 100]:
+    for vehicles in [20, 50]:
         fleet = f"fleet.vehicles={vehicles}"
         standards = {
             f"keep {keep}, {dbm} dBm": untargeted(
@@ -60,7 +60,7 @@ def arms(_home: Path) -> None:
     header("Arm", "Final return", "Rounds to target", "MB", "Seconds", "Longest wait")
     named = {
         "FedAvg, DQN, random selection": REFERENCE,
-        "the same at its best rate, 0.003": f"{REFERENCE} frl.lr=0.003",
+        "the same at rate 0.003": f"{REFERENCE} frl.lr=0.003",
         "`frl`: FedAvg, dueling, ε-greedy": "",
         "with adaptive weights": "frl.weights=adaptive",
         "FedSGD, dueling": "frl.method=fedsgd",

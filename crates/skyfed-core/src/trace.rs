@@ -28,3 +28,20 @@ pub struct Trace {
     /// In order of first appearance.
     pub tracks: Vec<Track>,
 }
+
+impl Trace {
+    /// The part between two times, and each of its tracks' place in the whole.
+    pub fn window(&self, start_s: f64, end_s: f64) -> (Self, Vec<usize>) {
+        let cut = |spell: &Vec<Fix>| {
+            let first = spell.partition_point(|fix| fix.time_s <= start_s).saturating_sub(1);
+            let last = spell.partition_point(|fix| fix.time_s < end_s).min(spell.len() - 1);
+            (first < last).then(|| spell[first..=last].to_vec())
+        };
+        let track = |(track, place): (&Track, usize)| {
+            let spells: Vec<_> = track.spells.iter().filter_map(cut).collect();
+            (!spells.is_empty()).then(|| (Track { name: track.name.clone(), spells }, place))
+        };
+        let (tracks, places) = self.tracks.iter().zip(0..).filter_map(track).unzip();
+        (Self { start_s, end_s, tracks }, places)
+    }
+}

@@ -118,7 +118,9 @@ fn curves(learning: &[LearningRow]) -> Vec<Panel> {
         ),
         Panel::new(
             "critic-loss",
-            &one("Critic's loss", Axis::new("Squared error", ""), |row| row.critic_loss),
+            &one("Critic's loss", Axis::new("Squared error", ""), |row| {
+                if row.updates > 0 { row.critic_loss } else { f64::NAN }
+            }),
             "",
         ),
     ]

@@ -29,7 +29,6 @@ pub(crate) fn build_world(
     let mut world = World::new(traffic, fleet, uav, channel, seed);
     world.queue = (scenario.kind == Kind::Frl)
         .then(|| (scenario.queue.clone(), seed.purpose("update queue")));
-    check_coverage(scenario, &world, trace.map(Arc::as_ref))?;
     Ok(world)
 }
 
@@ -88,6 +87,16 @@ pub(crate) fn build_engine(
         rounds: scenario.rounds,
         stop_time_s: scenario.stop.time_s,
     };
+    if let Some(period_s) = rules
+        .period_s
+        .filter(|&period_s| rules.stop_time_s.is_some_and(|stop_s| stop_s <= period_s))
+    {
+        return Err(SettingError::new(
+            "stop.time_s",
+            format!("the first episode lasts {period_s} s"),
+            "give a later time",
+        ));
+    }
     if scenario.uses_uplink() {
         check_link_budget(scenario, &world, &rules)?;
         check_memory(scenario, world.devices.len(), model_bits)?;
@@ -95,7 +104,7 @@ pub(crate) fn build_engine(
     Ok(Engine::new(world, rules))
 }
 
-fn check_coverage(
+pub(crate) fn check_coverage(
     scenario: &Scenario,
     world: &World,
     trace: Option<&Trace>,

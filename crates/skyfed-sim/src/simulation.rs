@@ -55,6 +55,9 @@ impl Simulation {
     ) -> Result<Self, Error> {
         let data = &inputs.data;
         let world = setup::build_world(scenario, inputs.trace.as_ref(), scenario.root_seed())?;
+        if scenario.kind != Kind::Sidelink {
+            setup::check_coverage(scenario, &world, inputs.trace.as_deref())?;
+        }
         let alike = |task: Task| (Workload::Fixed(vec![task; world.devices.len()]), task.bits);
         let (work, learning): (_, Box<dyn Learning>) = match scenario.kind {
             Kind::Supervised => {
@@ -117,7 +120,7 @@ impl Simulation {
     /// Runs to the next scheduling decision and shows the selected vehicles; `None` at the end.
     pub fn until_schedule(&mut self) -> Result<Option<&Observation>, Error> {
         if let Step::Select(in_range) = self.engine.advance() {
-            let selected = if self.scenario.uses_uplink() {
+            let selected = if self.scenario.uses_uplink() && !in_range.vehicles.is_empty() {
                 self.selector.select(in_range)?
             } else {
                 Vec::new()
@@ -199,7 +202,7 @@ impl Simulation {
             vehicle_energy_j: round.vehicle_energy_j(),
             uav_energy_j: round.waiting_energy_j + round.uav_energy_j,
             loss: test.map(|test| test.loss),
-            accuracy: test.map(|test| test.accuracy),
+            accuracy: test.map(|test| test.accuracy).filter(|share| !share.is_nan()),
             selected: round.played.len() as u32,
             delivered: round.delivered().count() as u32,
             resource_cost: round.resource_cost(),
@@ -210,7 +213,9 @@ impl Simulation {
             non_finite: review.non_finite,
             skipped: review.skipped,
             validation_loss: validation.map(|validation| validation.loss),
-            validation_accuracy: validation.map(|validation| validation.accuracy),
+            validation_accuracy: validation
+                .map(|validation| validation.accuracy)
+                .filter(|share| !share.is_nan()),
         }
     }
 

@@ -32,7 +32,7 @@ pub struct EpisodeRow {
     /// Since the start of the run.
     pub uplink_bytes: f64,
     /// What it would take to reach every vehicle in range.
-    pub uav_power_dbm: f64,
+    pub uav_power_dbm: Option<f64>,
     pub uav_x_m: f64,
     pub uav_y_m: f64,
 }

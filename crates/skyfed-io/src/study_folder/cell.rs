@@ -65,7 +65,8 @@ impl FinishedCell {
             let cause = format!("it has {} of the run's {} rounds", rounds.len(), summary.rounds);
             return Err(InputError::new(&path, cause, ""));
         }
-        if let Some(last) = rounds.last_mut() {
+        // On the sidelink the summary holds another, longer test than the rounds do.
+        if let Some(last) = rounds.last_mut().filter(|_| summary.sidelink.is_none()) {
             last.accuracy = summary.accuracy;
         }
         Ok(Self { scenario_toml: read_text(&folder.join(SCENARIO_FILE))?, summary, rounds })

@@ -96,10 +96,17 @@ pub enum Metric {
     TimeToTargetS,
     VehicleEnergyToTargetJ,
     UavEnergyToTargetJ,
+    DelayS,
+    BusyRatio,
+    Fairness,
+    FinalReturn,
+    RoundsToTargetReturn,
+    BytesToTargetReturn,
+    TimeToTargetReturnS,
 }
 
 impl Metric {
-    pub const ALL: [Self; 11] = [
+    pub const SUPERVISED: [Self; 11] = [
         Self::Accuracy,
         Self::ResourceCost,
         Self::HindsightGap,
@@ -113,8 +120,24 @@ impl Metric {
         Self::UavEnergyToTargetJ,
     ];
 
+    /// What runs on the sidelink have beside [`Self::Accuracy`], which is their delivery ratio.
+    pub const SIDELINK: [Self; 7] = [
+        Self::DelayS,
+        Self::BusyRatio,
+        Self::Fairness,
+        Self::FinalReturn,
+        Self::RoundsToTargetReturn,
+        Self::BytesToTargetReturn,
+        Self::TimeToTargetReturnS,
+    ];
+
+    pub fn every() -> impl Iterator<Item = Self> {
+        Self::SUPERVISED.into_iter().chain(Self::SIDELINK)
+    }
+
+    /// To the target accuracy.
     pub fn is_to_target(self) -> bool {
-        self >= Self::RoundsToTarget
+        (Self::RoundsToTarget..=Self::UavEnergyToTargetJ).contains(&self)
     }
 }
 

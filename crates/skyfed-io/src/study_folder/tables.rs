@@ -28,11 +28,7 @@ const SUMMARY_COLUMNS: [&str; 10] = [
 ];
 
 /// Empty unless the cell ran on the sidelink.
-const SIDELINK_COLUMNS: [&str; 9] = [
-    "delay_s",
-    "busy_ratio",
-    "fairness",
-    "final_return",
+const SIDELINK_COLUMNS: [&str; 5] = [
     "target_return",
     "uplink_bytes",
     "uav_power_dbm",
@@ -57,18 +53,13 @@ impl<'a> TableWriter<'a> {
         let cell = result.as_ref().ok();
         let summary = json!(cell.map(|cell| &cell.summary));
         let value = |metric| cell.and_then(|cell| cell.metrics.get(&metric));
-        let metrics = Metric::ALL.map(|metric| (metric, value(metric)));
+        let metrics = Metric::every().map(|metric| (metric, value(metric)));
         self.results.push([
             self.arm_columns(arm),
             json!({ "seed": seed, "status": if cell.is_some() { "finished" } else { "failed" } }),
             SUMMARY_COLUMNS.map(|key| (key, summary[key].clone())).into_iter().collect(),
-            json!(BTreeMap::from(metrics)),
+            json!(BTreeMap::from_iter(metrics)),
             SIDELINK_COLUMNS.map(|key| (key, summary[key].clone())).into_iter().collect(),
-            json!({
-                "rounds_to_target_return": summary["rounds_to_target"],
-                "bytes_to_target_return": summary["bytes_to_target"],
-                "time_to_target_return_s": summary["time_to_target_s"],
-            }),
             json!({
                 "target_accuracy": self.target_accuracy,
                 "reached_target": self.target_accuracy.and(cell).map(CellResult::reached_target),

@@ -22,6 +22,13 @@ pub(super) fn write(
 /// The layers, and the card that was written with them.
 pub fn read_policy<Card: DeserializeOwned>(path: &Path) -> Result<(Vec<Tensor>, Card), InputError> {
     let refuse = |cause: &str| InputError::new(path, cause, "give a policy from `skyfed train`");
+    if path.extension().is_some_and(|end| end == "onnx") {
+        return Err(InputError::new(
+            path,
+            "ONNX is for other tools",
+            "give the policy.safetensors beside it",
+        ));
+    }
     let (layers, note) = tensors::read(path)?;
     let mut note: Value = (note.and_then(|note| serde_json::from_str(&note).ok()))
         .filter(Value::is_object)

@@ -55,7 +55,7 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
 /// The answer and the headline figures of a run on the sidelink, for a terminal.
 pub fn sidelink_in_words(summary: &Summary) -> Option<String> {
     let figures = summary.sidelink.as_ref()?;
-    let line = |tile: Tile| format!("\n{:<14} {:<16} {}", tile.label, tile.value, tile.detail);
+    let line = |tile: Tile| format!("\n{:<20} {:<16} {}", tile.label, tile.value, tile.detail);
     let lines: String = sidelink::tiles(summary, figures).into_iter().map(line).collect();
-    Some(format!("{}\n{lines}", sidelink::answer(summary, figures)))
+    Some(format!("{}\n{}\n{lines}", sidelink::answer(summary, figures), headline::context(summary)))
 }

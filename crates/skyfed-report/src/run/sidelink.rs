@@ -37,7 +37,7 @@ pub(super) fn tiles(summary: &Summary, sidelink: &SidelinkSummary) -> Vec<Tile> 
         tile(
             "Delivered",
             show(sidelink.delivery_ratio, percent),
-            scaled(sidelink.delivered_bits_per_s, 1e-6, "Mbit/s"),
+            scaled(sidelink.delivered_bits_per_s, 1e-6, "Mbit/s over all receivers"),
         ),
         tile("Delay", scaled(sidelink.delay_s, 1e3, "ms"), "from generation to reception".into()),
         tile(
@@ -45,11 +45,8 @@ pub(super) fn tiles(summary: &Summary, sidelink: &SidelinkSummary) -> Vec<Tile> 
             grouped(sidelink.dropped_packets),
             format!("of {}", counted(sidelink.packets, "packet")),
         ),
-        tile(
-            "Channel busy",
-            show(sidelink.busy_ratio, percent),
-            format!("Jain’s fairness {}", show(sidelink.fairness, rounded)),
-        ),
+        tile("Channel busy", show(sidelink.busy_ratio, percent), "of subchannels".into()),
+        tile("Fairness", show(sidelink.fairness, rounded), "Jain’s index".into()),
     ];
     if let Some(frl) = &summary.frl {
         let returns = [frl.target_return, frl.random_return].map(|value| show(value, rounded));
@@ -67,18 +64,15 @@ pub(super) fn tiles(summary: &Summary, sidelink: &SidelinkSummary) -> Vec<Tile> 
                 }
                 None => tile("To the target", "not reached".into(), String::new()),
             },
-            tile(
-                "Throughput",
-                scaled(frl.samples_per_s, 1.0, "samples/s"),
-                format!("TD loss {}", show(summary.loss, rounded)),
-            ),
+            tile("Throughput", scaled(frl.samples_per_s, 1.0, "samples/s"), "learnt from".into()),
+            tile("TD loss", show(summary.loss, rounded), "in the last round".into()),
             tile(
                 "At the UAV",
                 scaled(sidelink.uav_delay_s, 1e3, "ms"),
                 format!("{} dropped by its queue", grouped(sidelink.uav_dropped_packets)),
             ),
             tile(
-                "UAV’s power",
+                "Power the UAV needs",
                 scaled(frl.uav_power_dbm, 1.0, "dBm"),
                 format!("{} in flight", energy(summary.uav_energy_j)),
             ),
@@ -156,7 +150,7 @@ fn learning(rows: &[EpisodeRow], frl: Option<&FrlSummary>) -> Vec<Panel> {
             Some(row.dropped_packets as f64)
         }),
         by_round("uav-power", "Power to reach every vehicle", "UAV’s power", "dBm", |row| {
-            Some(row.uav_power_dbm)
+            row.uav_power_dbm
         }),
     ]
 }

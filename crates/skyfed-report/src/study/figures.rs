@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use skyfed_io::study_folder::{Along, ArmResult, Comparison, CurvePoint, Metric};
 
 use super::scale::Scale;
-use super::{common_mode, mode_mark};
+use super::{common_mode, mode_mark, on_sidelink, shown_metrics};
 use crate::accuracy::AccuracyPlot;
 use crate::figure::{Axis, Datum, Figure, Kind, Style};
 use crate::numbers::percent;
@@ -16,63 +16,81 @@ const MOST_LABEL_CHARACTERS: usize = 50;
 /// Values that span this ratio are drawn by their logarithm.
 const LOGARITHMIC_RATIO: f64 = 50.0;
 
-pub(super) fn accuracy_panels(comparison: &Comparison, curves: &[CurvePoint]) -> [Panel; 4] {
-    Along::ALL.map(|along| {
-        let plot = AccuracyPlot::along(along);
-        let mut lines: BTreeMap<&str, Vec<Datum>> = BTreeMap::new();
-        for point in curves.iter().filter(|point| point.along == along) {
-            let interval = point.low.zip(point.high).map(Into::into);
-            let datum = plot.datum(point.at, point.accuracy.unwrap_or(f64::NAN), interval);
-            lines.entry(&point.arm).or_default().push(datum);
-        }
-        let mut figure = plot.figure;
-        figure.y.label += mode_in_caption(comparison);
-        for arm in &comparison.arms {
-            let label = label(&arm.id.name, mode_mark(comparison, arm));
-            figure = figure.line(&label, lines.remove(&*arm.id.name).unwrap_or_default());
-        }
-        let note = "Bands are 95% intervals. A line ends where the arm’s shortest seed does.";
-        Panel::new(
-            plot.name,
-            &figure,
-            if comparison.seeds > 1 && along == Along::Round { note } else { "" },
-        )
-    })
+pub(super) fn accuracy_panels(comparison: &Comparison, curves: &[CurvePoint]) -> Vec<Panel> {
+    let axes = &Along::ALL[..if on_sidelink(comparison) { 1 } else { Along::ALL.len() }];
+    axes.iter()
+        .map(|&along| {
+            let plot = AccuracyPlot::along(along);
+            let mut lines: BTreeMap<&str, Vec<Datum>> = BTreeMap::new();
+            for point in curves.iter().filter(|point| point.along == along) {
+                let interval = point.low.zip(point.high).map(Into::into);
+                let datum = plot.datum(point.at, point.accuracy.unwrap_or(f64::NAN), interval);
+                lines.entry(&point.arm).or_default().push(datum);
+            }
+            let mut figure = plot.figure;
+            if on_sidelink(comparison) {
+                (figure.title, figure.y.label) =
+                    ("Delivery against rounds".into(), "Packets delivered".into());
+            }
+            figure.y.label += mode_in_caption(comparison);
+            for arm in &comparison.arms {
+                let label = label(&arm.id.name, mode_mark(comparison, arm));
+                figure = figure.line(&label, lines.remove(&*arm.id.name).unwrap_or_default());
+            }
+            let note = "Bands are 95% intervals. A line ends where the arm’s shortest seed does.";
+            Panel::new(
+                plot.name,
+                &figure,
+                if comparison.seeds > 1 && along == Along::Round { note } else { "" },
+            )
+        })
+        .collect()
 }
 
-pub(super) fn metric_panels(comparison: &Comparison) -> [Panel; 11] {
+pub(super) fn metric_panels(comparison: &Comparison) -> Vec<Panel> {
     let sweep = Sweep::find(comparison);
-    Metric::ALL.map(|metric| {
-        let scale = Scale::of(metric, comparison);
-        let target = comparison.target.accuracy.map_or("target".into(), percent);
-        let (title, caption) = match metric.is_to_target() {
-            true => {
-                let caption = format!("{} to {target}", scale.label);
-                (format!("{caption} accuracy"), caption)
-            }
-            false => (scale.label.to_owned(), scale.label.to_owned()),
-        };
-        let needs_accuracy = metric == Metric::Accuracy || metric.is_to_target();
-        let mode = if needs_accuracy { mode_in_caption(comparison) } else { "" };
-        let axis = Axis::new(&format!("{caption}{mode}"), scale.unit);
-        // In the figure itself, so that the count goes wherever the figure does.
-        let marks = |arms: &[&ArmResult]| {
-            let never: u32 = arms.iter().map(|arm| arm.never_reached).sum();
-            let all: u32 = arms.iter().map(|arm| arm.finished).sum();
-            let missed = (metric.is_to_target() && never > 0)
-                .then(|| format!(" ({never} of {all} never reached)"));
-            format!("{}{}", mode_mark(comparison, arms[0]), missed.unwrap_or_default())
-        };
-        let figure = match &sweep {
-            Some(sweep) => {
-                sweep.figure(Figure::new(&title, sweep.axis.clone(), axis), &scale, marks)
-            }
-            None => comparison.arms.iter().fold(Figure::rows(&title, axis), |figure, arm| {
-                figure.points(&label(&arm.id.name, &marks(&[arm])), [scale.datum(0.0, arm)])
-            }),
-        };
-        Panel::new(scale.name, &figure, "")
-    })
+    shown_metrics(comparison)
+        .into_iter()
+        .map(|metric| {
+            let scale = Scale::of(metric, comparison);
+            let target = comparison.target.accuracy.map_or("target".into(), percent);
+            let (title, caption) = match metric.is_to_target() {
+                true => {
+                    let caption = format!("{} to {target}", scale.label);
+                    (format!("{caption} accuracy"), caption)
+                }
+                false => (scale.label.to_owned(), scale.label.to_owned()),
+            };
+            let needs_accuracy = metric == Metric::Accuracy || metric.is_to_target();
+            let mode = if needs_accuracy { mode_in_caption(comparison) } else { "" };
+            let axis = Axis::new(&format!("{caption}{mode}"), scale.unit);
+            // In the figure itself, so that the count goes wherever the figure does.
+            let marks = |arms: &[&ArmResult]| {
+                let to_return = metric >= Metric::RoundsToTargetReturn;
+                let misses = |arm: &&ArmResult| {
+                    if to_return {
+                        arm.finished - scale.result(arm).value.seeds
+                    } else {
+                        arm.never_reached
+                    }
+                };
+                let never: u32 = arms.iter().map(misses).sum();
+                let all: u32 = arms.iter().map(|arm| arm.finished).sum();
+                let missed = ((metric.is_to_target() || to_return) && never > 0)
+                    .then(|| format!(" ({never} of {all} never reached)"));
+                format!("{}{}", mode_mark(comparison, arms[0]), missed.unwrap_or_default())
+            };
+            let figure = match &sweep {
+                Some(sweep) => {
+                    sweep.figure(Figure::new(&title, sweep.axis.clone(), axis), &scale, marks)
+                }
+                None => comparison.arms.iter().fold(Figure::rows(&title, axis), |figure, arm| {
+                    figure.points(&label(&arm.id.name, &marks(&[arm])), [scale.datum(0.0, arm)])
+                }),
+            };
+            Panel::new(scale.name, &figure, "")
+        })
+        .collect()
 }
 
 fn mode_in_caption(comparison: &Comparison) -> &'static str {

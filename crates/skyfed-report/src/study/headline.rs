@@ -3,7 +3,7 @@
 use skyfed_io::study_folder::{ArmResult, Comparison, Estimate, Metric};
 
 use super::scale::Scale;
-use super::{baseline, common_mode};
+use super::{baseline, common_mode, on_sidelink};
 use crate::FROM_A_CURVE;
 use crate::numbers::{counted, percent};
 
@@ -16,6 +16,21 @@ pub(super) fn answer(comparison: &Comparison) -> String {
         [Metric::ResourceCost, Metric::Accuracy].map(|m| Scale::of(m, comparison));
     let [own_cost, own_accuracy] = [&cost, &accuracy].map(|scale| scale.result(baseline).value);
 
+    if on_sidelink(comparison) {
+        let lead = best(comparison, &accuracy, 1.0).map(|(arm, lead)| {
+            format!(
+                " “{}” delivers the most, at {}{}.",
+                arm.id.name,
+                accuracy.difference(lead),
+                doubt(lead)
+            )
+        });
+        return format!(
+            "“{name}” delivers {} of packets.{}",
+            accuracy.value(own_accuracy),
+            lead.unwrap_or_default()
+        );
+    }
     if comparison
         .arms
         .iter()

@@ -7,7 +7,7 @@ mod tables;
 
 use std::path::{Path, PathBuf};
 
-use skyfed_io::study_folder::{ArmResult, Comparison, Tables};
+use skyfed_io::study_folder::{ArmResult, Comparison, Metric, Tables};
 
 use crate::ReportError;
 use crate::page::{Page, Section};
@@ -15,10 +15,10 @@ use crate::page::{Page, Section};
 /// Writes `figures/*.svg` and `report.html` into a study's folder, and returns the page's path.
 pub fn write_study_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let Tables { comparison, curves } = Tables::read(folder)?;
-    let mut sections = Vec::from(tables::all(&comparison).map(Section::Table));
+    let mut sections = tables::all(&comparison).into_iter().map(Section::Table).collect::<Vec<_>>();
     let learning = figures::accuracy_panels(&comparison, &curves);
-    sections.push(Section::Figures("Learning", learning.into()));
-    sections.push(Section::Figures("Each metric", figures::metric_panels(&comparison).into()));
+    sections.push(Section::Figures("Learning", learning));
+    sections.push(Section::Figures("Each metric", figures::metric_panels(&comparison)));
     let mechanisms =
         baseline(&comparison).filter(|arm| arm.finished > 0).map(|arm| &arm.mechanisms);
     sections
@@ -41,7 +41,7 @@ pub fn write_study_report(folder: &Path) -> Result<PathBuf, ReportError> {
 
 /// The tables and the answer, for a terminal.
 pub fn study_in_words(comparison: &Comparison) -> String {
-    let tables = tables::all(comparison).map(|table| table.to_string());
+    let tables = tables::all(comparison).iter().map(|table| table.to_string()).collect::<Vec<_>>();
     let notes = [headline::context(comparison), tables::notes_for_a_terminal(comparison)].concat();
     format!("{}\n{}\n\n{}", tables.join("\n"), notes.join("\n"), headline::answer(comparison))
 }
@@ -60,4 +60,19 @@ fn common_mode(comparison: &Comparison) -> Option<&str> {
 fn mode_mark(comparison: &Comparison, arm: &ArmResult) -> &'static str {
     let is_curve = arm.training_mode.as_deref() == Some("curve");
     if is_curve && common_mode(comparison).is_none() { " (curve)" } else { "" }
+}
+
+fn on_sidelink(comparison: &Comparison) -> bool {
+    matches!(common_mode(comparison), Some("frl" | "sidelink"))
+}
+
+/// Accuracy comes first.
+fn shown_metrics(comparison: &Comparison) -> Vec<Metric> {
+    if !on_sidelink(comparison) {
+        return Metric::SUPERVISED.into();
+    }
+    let learns = comparison.arms.iter().any(|arm| arm.metrics.contains_key(&Metric::FinalReturn));
+    let shown =
+        Metric::SIDELINK.into_iter().filter(|&metric| learns || metric < Metric::FinalReturn);
+    [Metric::Accuracy].into_iter().chain(shown).collect()
 }

@@ -2,6 +2,7 @@
 
 use skyfed_io::study_folder::{ArmResult, Comparison, Estimate, Metric, MetricResult};
 
+use super::on_sidelink;
 use crate::figure::Datum;
 use crate::numbers::{UNKNOWN, energy_unit, give_or_take};
 
@@ -21,6 +22,16 @@ impl Scale {
         let energy = energy_unit(means.fold(0.0, f64::max));
         let (percent, seconds, plain) = (("%", 0.01), ("s", 1.0), ("", 1.0));
         let (name, label, (unit, size)) = match metric {
+            Metric::Accuracy if on_sidelink(comparison) => {
+                ("delivery", "Packets delivered", percent)
+            }
+            Metric::DelayS => ("delay", "Delay", ("ms", 1e-3)),
+            Metric::BusyRatio => ("busy-ratio", "Channel busy", percent),
+            Metric::Fairness => ("fairness", "Jain’s fairness", plain),
+            Metric::FinalReturn => ("return", "Final return", plain),
+            Metric::RoundsToTargetReturn => ("rounds-to-return", "Rounds to target", plain),
+            Metric::BytesToTargetReturn => ("bytes-to-return", "Sent to target", ("MB", 1e6)),
+            Metric::TimeToTargetReturnS => ("time-to-return", "Time to target", seconds),
             Metric::Accuracy => ("accuracy", "Test accuracy", percent),
             Metric::ResourceCost => ("resource-cost", "Cost per round", plain),
             Metric::HindsightGap => ("hindsight-gap", "Cost above hindsight", percent),

@@ -2,8 +2,8 @@
 
 use skyfed_io::study_folder::{ArmResult, Comparison, Estimate, Metric, Target, TargetRule};
 
-use super::mode_mark;
 use super::scale::Scale;
+use super::{common_mode, mode_mark, on_sidelink, shown_metrics};
 use crate::numbers::{counted, percent};
 use crate::table::{Entry, Row, Table};
 
@@ -12,8 +12,16 @@ const STARS: &str = "* The interval of the difference excludes zero.";
 const LUCKY_SEEDS: &str = "Means to the target are of the seeds that reached it, and differences \
                            of those where the baseline did too.";
 
-pub(super) fn all(comparison: &Comparison) -> [Table; 3] {
-    let (outcome, rest) = Metric::ALL.split_at(4);
+pub(super) fn all(comparison: &Comparison) -> Vec<Table> {
+    let metrics = shown_metrics(comparison);
+    let (outcome, rest) = metrics.split_at(4);
+    if on_sidelink(comparison) {
+        let delivery =
+            table(comparison, "Delivery".into(), outcome, differences_note(comparison).join(" "));
+        let learning = (!rest.is_empty())
+            .then(|| table(comparison, "Learning".into(), rest, target_note(comparison).join(" ")));
+        return [delivery].into_iter().chain(learning).collect();
+    }
     let (totals, to_target) = rest.split_at(3);
     let outcome =
         table(comparison, "Outcome".into(), outcome, differences_note(comparison).join(" "));
@@ -26,7 +34,7 @@ pub(super) fn all(comparison: &Comparison) -> [Table; 3] {
         let known = comparison.target.accuracy.map(|_| Entry { value, ..Entry::default() });
         row.entries.insert(0, known.unwrap_or_default());
     }
-    [outcome, totals, to_target]
+    vec![outcome, totals, to_target]
 }
 
 pub(super) fn notes_for_a_terminal(comparison: &Comparison) -> Vec<String> {
@@ -45,6 +53,10 @@ fn differences_note(comparison: &Comparison) -> Vec<String> {
 }
 
 fn target_note(comparison: &Comparison) -> Vec<String> {
+    if on_sidelink(comparison) {
+        let note = "Means to the target return are of the seeds that reached it; a count shows if some did not.";
+        return (common_mode(comparison) == Some("frl")).then(|| note.into()).into_iter().collect();
+    }
     let rule = match comparison.target.rule {
         TargetRule::Given => "The target was given with --target-accuracy.".into(),
         TargetRule::StopAccuracy => "The target is the lowest stop.accuracy of the arms.".into(),

@@ -183,7 +183,8 @@ impl Engine {
         };
         let mut sightings = world.sight(uav, round, time_s);
         sightings.retain(|sighting| battery(sighting.id) > 0.0);
-        if sightings.is_empty() {
+        let goes_on = world.traffic.next_presence_s(time_s).is_some();
+        if sightings.is_empty() && !(goes_on && rules.period_s.is_some()) {
             cell.empty_looks += 1;
             if cell.empty_looks
                 > world.traffic.end_s().map_or(MOST_LOOKS, |_| MOST_LOOKS_AT_A_TRACE)

@@ -74,6 +74,11 @@ impl Agent {
         self.memory.open.iter_mut().for_each(|open| open.reward = (reward - 1.0) as f32);
     }
 
+    /// What follows its last decision is not of its doing, so that transition is dropped.
+    pub fn forget_open(&mut self) {
+        self.memory.open = None;
+    }
+
     pub fn remember(&mut self, transitions: &[Transition]) {
         for Transition { observation, action, reward, next } in transitions {
             self.learner.remember(observation, *action, *reward, next, false);

@@ -1,12 +1,14 @@
 //! The final test of a federated RL run, and its target.
 
+use std::sync::Arc;
+
 use skyfed_core::SettingError;
 use skyfed_io::run_folder::{FrlSummary, PdrRow, Summary};
 
-use super::episode::{Conduct, TestTracks, connect};
-use super::logbook::{Logbook, delivery_ratio, finite, mean, samples_per_s, summarise};
+use super::episode::{Conduct, TestTracks, WARM_UP_S, connect};
+use super::logbook::{delivery_ratio, finite, mean, samples_per_s, summarise};
 use super::radio::Radio;
-use super::{FederatedRl, FrlMode, FrlSettings, Method, QAgent, Weights};
+use super::{FederatedRl, FrlMode, FrlSettings};
 use crate::scenario::Scenario;
 use crate::{Error, Inputs, Progress, Simulation, setup};
 
@@ -14,6 +16,8 @@ use crate::{Error, Inputs, Progress, Simulation, setup};
 /// enough for five times that.
 const CURVE_VEHICLES: usize = 60;
 const FINAL_VEHICLES: usize = 300;
+/// A trace is tested in windows spread over it, each counted as so many vehicles.
+const WINDOW_VEHICLES: usize = 20;
 const MOST_TRACKS: usize = 15;
 const FINAL_EPISODES: f64 = 4.0;
 const TARGET_SHARE: f64 = 0.9;
@@ -30,27 +34,45 @@ pub(super) fn test_tracks(
     let seed = scenario.root_seed().purpose(purpose);
     let held_out = inputs.scenes.as_ref().map(|scenes| &scenes.test);
     let trace = held_out.map(|(trace, _)| trace).or(inputs.trace.as_ref());
-    let track = |number: usize| {
-        let seed = seed.of(number as u64);
-        let world = setup::build_world(scenario, trace, seed)?;
-        connect(scenario, &world, held_out.map(|(_, rates)| &rates[..]), seed)
-    };
-    let tracks =
-        (0..vehicles.div_ceil(fleet).min(MOST_TRACKS)).map(track).collect::<Result<_, _>>()?;
+    let count =
+        vehicles.div_ceil(if trace.is_some() { WINDOW_VEHICLES } else { fleet }).min(MOST_TRACKS);
+    let length_s =
+        WARM_UP_S + scenario.episode_s() * if is_final { 1.0 + FINAL_EPISODES } else { 1.0 };
+    let mut tracks = Vec::new();
+    for number in 0..count {
+        let window = trace.map(|trace| {
+            let room_s = (trace.end_s - trace.start_s - length_s).max(0.0);
+            let start_s = trace.start_s + room_s * (number as f64 + 0.5) / count as f64;
+            let (part, places) = trace.window(start_s, start_s + length_s);
+            (
+                Arc::new(part),
+                held_out
+                    .map(|(_, rates)| places.iter().map(|&place| rates[place]).collect::<Vec<_>>()),
+            )
+        });
+        let (part, rates) = window.unzip();
+        if part.as_ref().is_none_or(|part| !part.tracks.is_empty()) {
+            let seed = seed.of(number as u64);
+            let world = setup::build_world(scenario, part.as_ref(), seed)?;
+            tracks.push(connect(scenario, &world, rates.flatten().as_deref(), seed)?);
+        }
+    }
     Ok(TestTracks::new(tracks, Radio::of(scenario), seed))
 }
 
-/// FedAvg with DQN and random selection, and none of the options.
+/// FedAvg with DQN and random selection, learning by the defaults, on the same task and budget.
 fn reference(scenario: &Scenario) -> Scenario {
     let mut reference = scenario.clone();
+    let FrlSettings { local_steps, batch, power_cost, load, scenes, data_share, .. } =
+        reference.frl;
     reference.frl = FrlSettings {
-        mode: FrlMode::Federated,
-        method: Method::FedAvg,
-        agent: QAgent::Dqn,
-        weights: Weights::Equal,
-        server_momentum: 0.0,
-        heads: 1,
-        ..reference.frl
+        local_steps,
+        batch,
+        power_cost,
+        load,
+        scenes,
+        data_share,
+        ..FrlSettings::default()
     };
     reference.selection.method = "random".into();
     reference.stop.accuracy = None;
@@ -63,28 +85,42 @@ impl FederatedRl {
         if scenario.frl.target_return.is_some() || scenario.frl.mode == FrlMode::Standard {
             return Ok(scenario.frl.target_return);
         }
-        let reached = if reference == *scenario {
-            self.logbook.final_return()
-        } else {
+        let mut logbook = self.logbook.clone();
+        if reference != *scenario {
             let mut simulation = Simulation::new(&reference, &self.inputs, &self.registry)?;
             while let Progress::Round(..) = simulation.next_round()? {}
-            Logbook { rows: simulation.episodes().to_vec(), ..Logbook::default() }.final_return()
-        };
-        Ok(reached
-            .and_then(|reached| finite(random_return + TARGET_SHARE * (reached - random_return))))
+            logbook.rows = simulation.episodes().to_vec();
+        }
+        // A reference that learnt nothing sets no target.
+        let learnt = logbook.rows.iter().any(|row| row.loss.is_some());
+        let gain = logbook.final_return().map(|reached| reached - random_return);
+        Ok(gain
+            .filter(|&gain| learnt && gain > 0.0)
+            .map(|gain| random_return + TARGET_SHARE * gain))
     }
 
     pub(super) fn fill(&mut self, summary: &mut Summary) -> Result<Vec<PdrRow>, Error> {
         let (steps, last) =
             (self.scenario.frl.fine_tuning_steps, self.schedule(self.scenario.rounds));
         if steps > 0 {
+            if self.scenario.uses_uplink() {
+                let global = self.hub.agent.weights();
+                self.vehicles
+                    .iter_mut()
+                    .for_each(|agent| agent.weights_mut().copy_from_slice(global));
+            }
             self.learn_alone(steps, last);
         }
-        let (mode, episode_s) = (self.scenario.frl.mode, self.scenario.episode_s());
+        let episode_s = self.scenario.episode_s();
         let tracks = test_tracks(&self.scenario, &self.inputs, self.vehicles.len(), true)?;
+        let conduct = match Self::greedy(&self.scenario, &mut self.hub, &mut []) {
+            Conduct::Greedy(shared) if shared.is_empty() || steps > 0 => {
+                Conduct::Greedy(&mut self.vehicles)
+            }
+            conduct => conduct,
+        };
         let trial = |conduct| tracks.trial(episode_s, FINAL_EPISODES * episode_s, conduct);
-        let (own, standard) =
-            (trial(Self::greedy(mode, &mut self.vehicles)), trial(Conduct::Standard));
+        let (own, standard) = (trial(conduct), trial(Conduct::Standard));
         let at_random =
             Conduct::Random(self.scenario.root_seed().purpose("random policy").stream());
         let random_return = self.test_tracks.trial(0.0, episode_s, at_random).mean_return();
@@ -107,7 +143,7 @@ impl FederatedRl {
                 logbook.updates,
                 summary.time_s,
             )),
-            uav_power_dbm: mean(logbook.rows.iter().map(|row| row.uav_power_dbm)),
+            uav_power_dbm: mean(logbook.rows.iter().filter_map(|row| row.uav_power_dbm)),
             longest_wait_rounds: logbook.longest_wait,
             standard_delivery_ratio: delivery_ratio(&standard.statistics),
             standard_busy_ratio: finite(standard.statistics.busy_ratio()),

@@ -50,10 +50,16 @@ struct Drivers<'a, 'b> {
 
 impl Access for Drivers<'_, '_> {
     fn decide(&mut self, vehicle: VehicleId, sensed: &Sensed) -> Decision {
-        let action = match &mut *self.conduct {
-            Conduct::Standard => {
-                return Decision { resource: Choice::Standard, ..self.radio.decision(0) };
+        let standard = Decision { resource: Choice::Standard, ..self.radio.decision(0) };
+        // Out of the UAV's coverage a vehicle has neither its reports nor its model.
+        if sensed.uav_sinr_db.is_none() {
+            if let Conduct::Exploring(agents, _) = &mut *self.conduct {
+                agents[vehicle.index()].forget_open();
             }
+            return standard;
+        }
+        let action = match &mut *self.conduct {
+            Conduct::Standard => return standard,
             Conduct::Random(stream) => stream.random_range(0..ACTIONS),
             // Test scenes may hold more vehicles than the training scenes did.
             Conduct::Greedy(agents) => {

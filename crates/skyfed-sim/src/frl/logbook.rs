@@ -14,7 +14,7 @@ const FINAL_SHARE: usize = 10;
 pub(super) struct Logbook {
     pub rows: Vec<EpisodeRow>,
     /// For each vehicle, the rounds in a row for which it has been in range and not selected.
-    pub waits: Vec<u32>,
+    waits: Vec<u32>,
     pub longest_wait: u32,
     pub updates: u64,
 }

@@ -37,6 +37,9 @@ use crate::scenario::Scenario;
 use crate::setup::BITS_PER_PARAMETER;
 use crate::{Error, Inputs, Registry};
 
+/// An episode opens at random for this share of its length, or agents that had settled would never
+/// again meet a collision to learn from.
+const SHAKE_UP_SHARE: f64 = 0.03;
 const MOST_REPLAY_GIB: f64 = 16.0;
 
 pub(crate) struct FederatedRl {
@@ -152,7 +155,7 @@ impl FederatedRl {
 
     /// Gives the global weights to the vehicles that can hear them, and returns the power that
     /// would reach all in range.
-    fn broadcast(&mut self, round: &Round) -> f64 {
+    fn broadcast(&mut self, round: &Round) -> Option<f64> {
         let needed_dbm = |gain| self.scenario.sidelink.uav_threshold_dbm.0 - Db::from_ratio(gain).0;
         let shares_a_model = self.scenario.uses_uplink();
         for &(vehicle, gain) in &round.in_range {
@@ -162,11 +165,18 @@ impl FederatedRl {
                     .copy_from_slice(self.hub.agent.weights());
             }
         }
-        round.in_range.iter().map(|&(_, gain)| needed_dbm(gain)).fold(f64::MIN, f64::max)
+        round.in_range.iter().map(|&(_, gain)| needed_dbm(gain)).reduce(f64::max)
     }
 
-    fn greedy<'a>(mode: FrlMode, vehicles: &'a mut [Agent]) -> Conduct<'a> {
-        if mode == FrlMode::Standard { Conduct::Standard } else { Conduct::Greedy(vehicles) }
+    /// The shared model if there is one, and otherwise each vehicle's own.
+    fn greedy<'a>(scenario: &Scenario, hub: &'a mut Hub, vehicles: &'a mut [Agent]) -> Conduct<'a> {
+        match scenario.frl.mode {
+            FrlMode::Standard => Conduct::Standard,
+            FrlMode::Local => Conduct::Greedy(vehicles),
+            FrlMode::Federated | FrlMode::Offload => {
+                Conduct::Greedy(std::slice::from_mut(&mut hub.agent))
+            }
+        }
     }
 }
 
@@ -220,6 +230,17 @@ impl Learning for FederatedRl {
         let (number, settings) = (round.start.round, &self.scenario.frl);
         let epsilon = self.schedule(number).epsilon;
         self.vehicles.iter_mut().for_each(|agent| agent.fresh.clear());
+        if settings.mode != FrlMode::Standard {
+            let until_s = self.sidelink.time_s() + SHAKE_UP_SHARE * self.scenario.episode_s();
+            let stream = self.scenario.root_seed().purpose("shake-up").of(number).stream();
+            play(
+                &mut self.sidelink,
+                until_s,
+                &mut Conduct::Random(stream),
+                Radio::of(&self.scenario),
+            );
+            self.vehicles.iter_mut().for_each(Agent::forget_open);
+        }
         let mut conduct = match settings.mode {
             FrlMode::Standard => Conduct::Standard,
             _ => Conduct::Exploring(&mut self.vehicles, epsilon),
@@ -278,7 +299,7 @@ impl Learning for FederatedRl {
             let passed_over = |id: &VehicleId| selected.binary_search_by_key(id, |v| v.id).is_err();
             self.logbook.note_waits(round.in_range.iter().map(|&(id, _)| id).filter(passed_over));
         }
-        self.logbook.updates += review.verdicts.len() as u64;
+        self.logbook.updates += if review.skipped { 0 } else { review.verdicts.len() as u64 };
         if let Some(row) = self.logbook.rows.last_mut() {
             (row.loss, row.uav_power_dbm) = (loss, uav_power_dbm);
         }
@@ -290,17 +311,18 @@ impl Learning for FederatedRl {
         let loss = rows.last().and_then(|row| row.loss).unwrap_or(0.0);
         Ok(Evaluation {
             loss,
-            accuracy: rows.last().and_then(|row| row.delivery_ratio).unwrap_or(0.0),
+            accuracy: rows.last().and_then(|row| row.delivery_ratio).unwrap_or(f64::NAN),
         })
     }
 
     fn test(&mut self) -> Result<Evaluation, PluginError> {
-        let conduct = Self::greedy(self.scenario.frl.mode, &mut self.vehicles);
+        let conduct = Self::greedy(&self.scenario, &mut self.hub, &mut self.vehicles);
         let outcome = self.test_tracks.trial(0.0, self.scenario.episode_s(), conduct);
         if let Some(row) = self.logbook.rows.last_mut() {
             row.greedy_return = finite(outcome.mean_return());
         }
-        Ok(Evaluation { accuracy: outcome.statistics.delivery_ratio(), ..self.validate()? })
+        let accuracy = delivery_ratio(&outcome.statistics).unwrap_or(f64::NAN);
+        Ok(Evaluation { accuracy, ..self.validate()? })
     }
 
     fn weights(&self) -> Option<Vec<Tensor>> {

@@ -6,7 +6,7 @@ use skyfed_world::sidelink::{Choice, Decision, Fate, Sensed};
 
 use crate::scenario::Scenario;
 
-pub(super) const FEATURES: usize = 13;
+pub(super) const FEATURES: usize = 12;
 pub(super) const ACTIONS: usize = CHOICES.len() * BACK_OFFS_DB.len();
 
 /// Keep the reservation, or move: to the quietest resource, or to one of the quietest fifth.
@@ -43,7 +43,6 @@ pub(super) fn observe(sensed: &Sensed) -> [f32; FEATURES] {
         sensed.queue_share,
         sensed.delay_budget_share,
         sensed.uav_sinr_db.map_or(0.0, |db| ((db - 10.0) / 10.0).clamp(-2.0, 2.0)),
-        signed(f32::from(sensed.uav_sinr_db.is_some())),
         signed(f32::from(sensed.uav_heard)),
         signed(sensed.uav_heard_share),
     ]

@@ -40,7 +40,7 @@ impl Curves {
             let least = LearningCurve::LEAST_POINTS;
             let cause =
                 format!("a curve needs a real run that learns, with {least} evaluated rounds");
-            SettingError::new(key, cause, "give such a run's folder as training.curve_from").into()
+            SettingError::new(key, cause, "give such a run's folder as training.curve_from; the pilot run may have met a short trace or energy budget").into()
         })
     }
 

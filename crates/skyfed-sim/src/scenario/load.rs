@@ -47,6 +47,25 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// A sentence for each setting that differs from the preset and will have no effect.
+    /// `training` is true for `skyfed train`.
+    pub fn idle_settings(&self, training: bool) -> Vec<String> {
+        let usual: Scenario = preset(&self.scenario.preset)
+            .and_then(|own| serde_json::from_value(own).ok())
+            .unwrap_or_default();
+        let (given, usual) = (json!(self.scenario), json!(usual));
+        let mut sentences = Vec::new();
+        for (section, keys) in given.as_object().into_iter().flatten() {
+            let keys = keys.as_object().into_iter().flatten();
+            for (name, _) in keys.filter(|&(name, value)| usual[section][name] != *value) {
+                let key = format!("{section}.{name}");
+                let why = self.scenario.why_idle(&key, training);
+                sentences.extend(why.map(|why| format!("{key} has no effect: {why}")));
+            }
+        }
+        sentences
+    }
+
     /// Adds to an error about a setting the place where the user gave that setting.
     pub fn locate(&self, error: Error) -> Error {
         let error = match error {

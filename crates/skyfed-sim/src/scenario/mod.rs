@@ -1,5 +1,6 @@
 //! Every setting of a run: its types, and how it is read, checked and written.
 
+mod idle;
 mod load;
 mod render;
 pub(crate) mod schema;

@@ -32,8 +32,18 @@ pub(super) fn metrics(cell: &FinishedCell, target_accuracy: Option<f64>) -> BTre
     let is_reached = |at: &Milestone| target_accuracy.is_some_and(|target| at.accuracy >= target);
     let reached = milestones(&cell.rounds).into_iter().find(is_reached);
     let to_target = |along: Along| Some(reached?.spent[along as usize]);
+    let (sidelink, frl) = (cell.summary.sidelink.as_ref(), cell.summary.frl.as_ref());
     let value = |metric| match metric {
         Metric::Accuracy => cell.summary.accuracy,
+        Metric::DelayS => sidelink?.delay_s,
+        Metric::BusyRatio => sidelink?.busy_ratio,
+        Metric::Fairness => sidelink?.fairness,
+        Metric::FinalReturn => frl?.final_return,
+        Metric::RoundsToTargetReturn => frl?.rounds_to_target.map(f64::from),
+        Metric::BytesToTargetReturn => frl?.bytes_to_target,
+        Metric::TimeToTargetReturnS => frl?.time_to_target_s,
+        // The uplink's costs would flatter the arms that do not use it.
+        _ if sidelink.is_some() => None,
         Metric::ResourceCost => resource_cost,
         Metric::HindsightGap => Some(resource_cost? / hindsight_cost? - 1.0),
         Metric::LostShare => Some(lost_uploads as f64 / uploads as f64),
@@ -46,7 +56,7 @@ pub(super) fn metrics(cell: &FinishedCell, target_accuracy: Option<f64>) -> BTre
         Metric::UavEnergyToTargetJ => to_target(Along::UavEnergyJ),
     };
     let finite = |metric| Some((metric, value(metric).filter(|value| value.is_finite())?));
-    Metric::ALL.into_iter().filter_map(finite).collect()
+    Metric::every().filter_map(finite).collect()
 }
 
 /// The stretch of each axis that all of an arm's seeds cover. Beyond it, a mean would be of the

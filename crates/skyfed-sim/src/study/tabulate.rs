@@ -82,7 +82,9 @@ impl Cells<'_> {
         tables: &mut TableWriter,
     ) -> ArmResult {
         let mut result = ArmResult { id: self.study.arms[arm].id.clone(), ..ArmResult::default() };
-        let mut tallies = Metric::ALL.map(|metric| (metric, Tally::default(), Tally::default()));
+        let mut tallies = Metric::every()
+            .map(|metric| (metric, Tally::default(), Tally::default()))
+            .collect::<Vec<_>>();
         let mut overlap = Overlap::EVERYTHING;
         for ((seed, cell), baseline) in self.study.seeds().zip(self.of(arm)).zip(baseline) {
             let cell = cell.map(|cell| {
@@ -109,6 +111,9 @@ impl Cells<'_> {
             result.training_mode = Some(cell.summary.training_mode);
             result.mechanisms = cell.summary.mechanisms;
         }
+        tallies.retain(|(metric, values, _)| {
+            Metric::SUPERVISED.contains(metric) || values.estimate().seeds > 0
+        });
         for (metric, values, differences) in tallies {
             let difference = (arm != self.study.baseline).then(|| differences.estimate());
             result.metrics.insert(metric, MetricResult { value: values.estimate(), difference });

@@ -156,3 +156,28 @@ fn a_link_that_cannot_close_is_refused_with_its_budget() {
         assert!(error.is_bad_input() && error.to_string().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn arms_share_a_target_that_only_learning_reaches() {
+    let frl = |words| recorded(&format!("frl rounds=25 {words}")).0.frl.unwrap();
+    let (learning, frozen) = (frl(""), frl("frl.lr=0"));
+    assert_eq!(learning.target_return, frozen.target_return);
+    assert!(learning.rounds_to_target.is_some() && frozen.rounds_to_target.is_none());
+    assert_eq!(frl("queue.packets=1 queue.service_per_s=1").target_return, None);
+}
+
+#[test]
+fn vehicles_out_of_coverage_follow_the_standard_and_episodes_keep_their_length() {
+    let (summary, _) = recorded(&format!("{SHORT} uav.radius_m=1 uav.speed_kmh=0"));
+    assert_eq!(summary.accuracy, summary.frl.unwrap().standard_delivery_ratio);
+    assert_eq!((summary.rounds, summary.time_s), (6, 12.0));
+}
+
+#[test]
+#[ignore = "needs SKYFED_TEST_DATA"]
+fn a_trace_is_tested_all_along_it() {
+    let data = std::env::var("SKYFED_TEST_DATA").unwrap();
+    let (summary, _) = recorded(&format!("{SHORT} mobility.trace={data}/sumo/hersfeld.fcd.xml.gz"));
+    // It starts with one car, and later has over 50 at once.
+    assert!(summary.sidelink.unwrap().packets > 15 * 400 * 30);
+}

@@ -156,3 +156,14 @@ fn the_generated_docs_are_current() {
         assert!(!stale, "docs/{name} is stale: run this test with SKYFED_UPDATE_DOCS=1");
     }
 }
+
+#[test]
+fn a_changed_setting_that_has_no_effect_is_pointed_out() {
+    let idle = |words: &str, training| loaded(words).unwrap().idle_settings(training).join("; ");
+    assert!(idle("vecn scheduler.policy=p", false).contains("it needs scheduler.method=policy"));
+    assert!(idle("frl agent.name=dqn training.lr=1", false).contains("; agent.name has no effect"));
+    assert_eq!(idle("vecn agent.name=td3 training.curve_from=run", true), "");
+    for (preset, _) in PRESETS {
+        assert_eq!(idle(preset, false), "");
+    }
+}

@@ -191,3 +191,13 @@ fn bad_input_exits_with_2_and_leaves_nothing() {
     }
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn on_the_sidelink_arms_are_compared_by_delivery_and_return() {
+    let home = tempdir().unwrap();
+    let words = "compare frl --set rounds=4 --set frl.target_return=0.1 --seeds 2";
+    let ran = skyfed(home.path(), &format!("{words} --vary frl.mode=federated,local"));
+    let shown = ["Packets delivered", "Channel busy", "Rounds to target", "“federated” delivers"];
+    assert!(shown.iter().all(|words| ran.stdout.contains(words)), "{}", ran.stdout);
+    assert!(!ran.stdout.to_lowercase().contains("cost"), "{}", ran.stdout);
+}

@@ -28,6 +28,7 @@ pub fn run(
         log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
     }
 
+    loaded.idle_settings(false).iter().for_each(|idle| log(format_args!("warning: {idle}")));
     let meter = Meter::new("round", scenario.rounds.into());
     let measure = if matches!(scenario.training_mode(), "frl" | "sidelink") {
         "delivered"
@@ -51,7 +52,7 @@ pub fn run(
         log(format_args!("report: {}", report.display()));
         print_json(&summary)
     } else if let Some(words) = sidelink_in_words(&summary) {
-        print(format_args!("\n{words}\n{:<14} {}", "Report", report.display()))
+        print(format_args!("\n{words}\n{:<20} {}", "Report", report.display()))
     } else {
         print(in_words(&summary, &report))
     }
@@ -64,11 +65,11 @@ fn warning(summary: &Summary, cohort: usize) -> Option<&'static str> {
     } else if summary.uploads == 0 {
         None
     } else if summary.lost_uploads * 4 > summary.uploads {
+        Some("over a quarter of the uploads were lost; the outcomes in uploads.csv say why")
+    } else if summary.skipped_rounds * 2 > summary.rounds {
         Some(
-            "many uploads were lost; uploads.csv says why, and scheduler.deadline_s may be too tight",
+            "most rounds left the model as it was; if rounds.csv has non_finite updates, lower the learning rate",
         )
-    } else if summary.skipped_rounds == summary.rounds {
-        Some("no update reached the model; rounds.csv says why, and training.lr may be too high")
     } else if summary.contributors < summary.vehicles.min(cohort as u64) {
         Some("few vehicles came into range before the run stopped; raise rounds or uav.radius_m")
     } else {

@@ -23,6 +23,7 @@ pub fn train(
     let label = format!("{}-policy", loaded.label);
     let folder = claim_folder(output.out.as_deref(), &label).map_err(Error::from)?;
 
+    loaded.idle_settings(true).iter().for_each(|idle| log(format_args!("warning: {idle}")));
     let meter = Meter::new("step", scenario.agent.steps);
     let summary = session.record(&folder, &mut |point| {
         let [own, full] = [point.resource_cost, point.full_cost].map(rounded);
