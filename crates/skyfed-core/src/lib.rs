@@ -17,7 +17,7 @@ pub use error::SettingError;
 pub use geometry::{Point, Velocity};
 pub use observation::{
     Allocation, BandwidthSplit, Candidate, ChannelEstimate, Effort, History, Observation,
-    RoundTerms, Uav, UavId, VehicleId,
+    RoundTerms, TrainingReport, Uav, UavId, VehicleId,
 };
 pub use physics::{CostWeights, Device, Task, gain_for_rate, shannon_rate_bps};
 pub use random::{Seed, Stream};

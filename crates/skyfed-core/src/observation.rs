@@ -95,6 +95,14 @@ impl Effort {
     }
 }
 
+/// What a vehicle says of its samples, along with its update.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrainingReport {
+    pub samples: u32,
+    /// The root mean square of their losses, under the model that it was sent.
+    pub rms_loss: f64,
+}
+
 /// What the UAV remembers of a vehicle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
@@ -105,6 +113,8 @@ pub struct History {
     pub last: Effort,
     /// How honest its updates have looked, from 0 to 1; `None` until one has been scored.
     pub reputation: Option<f64>,
+    /// From its last delivered update, if the selection method asks for reports.
+    pub training: Option<TrainingReport>,
 }
 
 impl History {

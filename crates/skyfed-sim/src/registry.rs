@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
 use skyfed_control::selector::{All, ByReputation, Fair, RandomChoice};
+use skyfed_control::selector::{BestChannel, FedCs, Oort, RoundRobin};
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
 use skyfed_core::{Dataset, SettingError, Shape};
 use skyfed_fl::aggregation::FedAvg;
@@ -108,6 +109,10 @@ impl Default for Registry {
             .add("actor-critic", |s, _| {
                 Ok(Box::new(Fair::actor_critic(&s.selection, s.root_seed())))
             })
+            .add("round-robin", |s, _| Ok(Box::new(RoundRobin::new(s.selection.count))))
+            .add("best-channel", |s, _| Ok(Box::new(BestChannel::new(s.selection.count))))
+            .add("fedcs", |s, _| Ok(Box::new(FedCs::new(s.selection.count))))
+            .add("oort", |s, _| Ok(Box::new(Oort::new(s.selection.count, s.root_seed()))))
             .add("all", |_, _| Ok(Box::new(All)));
         (registry.schedulers)
             .add("robust", |s, _| {

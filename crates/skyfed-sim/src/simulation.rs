@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use skyfed_core::plugin::{Scheduler, Selector};
-use skyfed_core::{Allocation, Observation, Task, Tensor, VehicleId, state};
+use skyfed_core::{Allocation, Observation, SettingError, Task, Tensor, VehicleId, state};
 use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{EpisodeRow, Map, RoundRow, UploadRow};
@@ -53,6 +53,16 @@ impl Simulation {
         registry: &Registry,
         curves: Option<Curves>,
     ) -> Result<Self, Error> {
+        let trains_on_samples = scenario.kind == Kind::Supervised && curves.is_none();
+        if scenario.selection.needs_training_reports()
+            && scenario.uses_uplink()
+            && !trains_on_samples
+        {
+            let cause =
+                "it ranks vehicles by their loss, which only real supervised training gives";
+            let remedy = "choose another selector, or a supervised preset with training.mode=real";
+            return Err(SettingError::new("selection.method", cause, remedy).into());
+        }
         let data = &inputs.data;
         let world = setup::build_world(scenario, inputs.trace.as_ref(), scenario.root_seed())?;
         if scenario.kind != Kind::Sidelink {
@@ -148,9 +158,14 @@ impl Simulation {
         let Step::Aggregate(round) = self.engine.advance() else {
             unreachable!("a lone UAV's round ends before anything else is asked")
         };
+        let wanted = self.scenario.selection.needs_training_reports();
+        let reports = if wanted { self.learning.reports(round)? } else { Vec::new() };
         let review = self.learning.aggregate(round)?;
         let rated = review.verdicts.iter().filter_map(|v| Some((v.vehicle, v.reputation?)));
         let round = self.engine.aggregated(rated);
+        for (vehicle, report) in reports {
+            self.engine.report_training(vehicle, report);
+        }
         let accepted = review.verdicts.iter().filter(|verdict| verdict.accepted);
         let mut worth: Vec<_> = round.outcomes().map(|(vehicle, _)| (vehicle.id, 0.0)).collect();
         for verdict in accepted {

@@ -1,17 +1,27 @@
 //! Selectors: which vehicles in range take part in a round.
 
 mod all;
+mod best_channel;
 mod fair;
+mod fedcs;
+mod oort;
 mod random;
 mod reputation;
+mod round_robin;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skyfed_core::Observation;
 
 pub use self::all::All;
+pub use self::best_channel::BestChannel;
 pub use self::fair::Fair;
+pub use self::fedcs::FedCs;
+pub use self::oort::Oort;
 pub use self::random::RandomChoice;
 pub use self::reputation::ByReputation;
+pub use self::round_robin::RoundRobin;
+use crate::allocation::Job;
 
 /// Which vehicles in range take part in a round.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -75,4 +85,18 @@ impl Default for SelectionSettings {
             final_entropy_weight: 0.01,
         }
     }
+}
+
+impl SelectionSettings {
+    /// Whether vehicles must report their loss, which takes a further pass over their samples.
+    pub fn needs_training_reports(&self) -> bool {
+        self.method == "oort"
+    }
+}
+
+/// How long each vehicle would take by its estimate, flat out in a cohort of this size.
+fn durations_s(in_range: &Observation, cohort: usize) -> Vec<f64> {
+    let Observation { vehicles, terms, .. } = in_range;
+    let share_hz = terms.bandwidth_hz / cohort.min(vehicles.len()) as f64;
+    vehicles.iter().map(|vehicle| Job::estimated(vehicle).soonest_s(share_hz, terms)).collect()
 }

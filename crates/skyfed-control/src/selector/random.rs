@@ -20,16 +20,27 @@ impl RandomChoice {
         in_range: &Observation,
         weight: impl Fn(&Candidate) -> f64,
     ) -> Vec<VehicleId> {
-        let round = self.seed.of(in_range.round);
-        let ticket = |vehicle: &Candidate| {
-            let luck: f64 = round.of(vehicle.id).stream().random();
-            (-luck.ln() / weight(vehicle), vehicle.id)
+        let weights = in_range.vehicles.iter().map(|vehicle| (vehicle.id, weight(vehicle)));
+        self.draw_among(in_range.round, self.count, weights)
+    }
+
+    /// The same draw, for some of the places and some of the vehicles.
+    pub(super) fn draw_among(
+        &self,
+        round: u32,
+        places: usize,
+        weights: impl IntoIterator<Item = (VehicleId, f64)>,
+    ) -> Vec<VehicleId> {
+        let round = self.seed.of(round);
+        let ticket = |(id, weight): (VehicleId, f64)| {
+            let luck: f64 = round.of(id).stream().random();
+            (-luck.ln() / weight, id)
         };
-        let mut tickets: Vec<_> = in_range.vehicles.iter().map(ticket).collect();
-        if self.count < tickets.len() {
-            tickets.select_nth_unstable_by(self.count, |a, b| a.0.total_cmp(&b.0));
+        let mut tickets: Vec<_> = weights.into_iter().map(ticket).collect();
+        if places < tickets.len() {
+            tickets.select_nth_unstable_by(places, |a, b| a.0.total_cmp(&b.0));
         }
-        tickets.into_iter().take(self.count).map(|(_, id)| id).collect()
+        tickets.into_iter().take(places).map(|(_, id)| id).collect()
     }
 }
 

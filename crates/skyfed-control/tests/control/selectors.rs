@@ -1,11 +1,12 @@
-//! The selectors that learn.
+//! The selectors that learn, and those that follow a published rule.
 
 use std::ops::Range;
 
+use approx::assert_abs_diff_eq;
 use rand::RngExt;
-use skyfed_control::selector::{Fair, SelectionSettings};
+use skyfed_control::selector::{BestChannel, Fair, FedCs, Oort, RoundRobin, SelectionSettings};
 use skyfed_core::plugin::{Plugin, Selector};
-use skyfed_core::{Observation, Seed, VehicleId};
+use skyfed_core::{Observation, Seed, TrainingReport, VehicleId};
 
 use crate::allocation::job;
 use crate::plugins::observe;
@@ -173,5 +174,140 @@ fn a_dead_link_is_judged_and_a_worth_out_of_range_is_refused() {
             let error = selector.learn(&[(VehicleId(2), bad)]).unwrap_err().to_string();
             assert_eq!(error, format!("vehicle 2's update is worth {bad}; give 0 to 1"));
         }
+    }
+}
+
+fn picked(selector: &mut impl Selector, in_range: &Observation) -> Vec<u32> {
+    let mut ids: Vec<u32> = selector.select(in_range).unwrap().iter().map(|id| id.0).collect();
+    ids.sort_unstable();
+    ids
+}
+
+/// Vehicles that compute for so long, and have next to nothing to send.
+fn computing(times_s: &[f64]) -> Observation {
+    observe(&times_s.iter().map(|time_s| job(time_s * 5e8, 1e-3, -90.0)).collect::<Vec<_>>())
+}
+
+fn only(ids: &[u32], mut in_range: Observation) -> Observation {
+    in_range.vehicles.retain(|vehicle| ids.contains(&vehicle.id.0));
+    in_range
+}
+
+#[test]
+fn round_robin_wraps_and_passes_over_the_absent() {
+    let mut selector = RoundRobin::new(2);
+    for due in [[0, 1], [2, 3], [0, 4]] {
+        assert_eq!(picked(&mut selector, &fleet(5)), due);
+    }
+    let mut restored = RoundRobin::new(2);
+    restored.restore(&selector.save()).unwrap();
+    assert_eq!(picked(&mut restored, &only(&[0, 2, 4], fleet(5))), [2, 4]);
+    assert_eq!(picked(&mut restored, &only(&[1], fleet(5))), [1]);
+    assert_eq!(picked(&mut restored, &fleet(5)), [2, 3]);
+}
+
+#[test]
+fn best_channel_goes_by_the_measured_gain() {
+    let mut in_range = observe(&[-100.0, -90.0, -80.0, -90.0].map(|db| job(1e9, 1e6, db)));
+    in_range.vehicles[0].estimate.mean_gain = 1.0;
+    assert_eq!(picked(&mut BestChannel::new(2), &in_range), [1, 2]);
+    assert_eq!(picked(&mut BestChannel::new(9), &in_range), [0, 1, 2, 3]);
+}
+
+#[test]
+fn fedcs_takes_as_many_as_the_band_lets_finish() {
+    // Among k vehicles the SNR is k, so 8 Mbit take 8k / (6 log₂(1 + k)) seconds:
+    // 1.33, 1.68, 2.00, 2.30 and 2.58.
+    let mut in_range = computing(&[3.2, 1.0, 9.0, 2.9, 2.0]);
+    in_range.vehicles.iter_mut().for_each(|vehicle| vehicle.task.bits = 8e6);
+    (in_range.terms.bandwidth_hz, in_range.terms.noise_w_per_hz) = (6e6, 1e-10 / 6e6);
+    let cases: [(usize, f64, &[u32]); 7] = [
+        (8, 11.6, &[0, 1, 2, 3, 4]),
+        (8, 5.5, &[0, 1, 3, 4]),
+        (8, 5.49, &[1, 3, 4]),
+        (8, 4.89, &[1, 4]),
+        (8, 3.68, &[1]),
+        (8, 0.1, &[1]),
+        (2, 11.6, &[1, 4]),
+    ];
+    for (most, deadline_s, due) in cases {
+        in_range.terms.deadline_s = deadline_s;
+        assert_eq!(picked(&mut FedCs::new(most), &in_range), due, "{deadline_s}");
+    }
+    in_range.vehicles[1].download_s = 10.0;
+    assert_eq!(picked(&mut FedCs::new(2), &in_range), [3, 4]);
+}
+
+/// An Oort that picked each of these vehicles last in the given round.
+fn oort_after(count: usize, seed: u64, rounds: impl IntoIterator<Item = u32>) -> Oort {
+    let mut oort = Oort::new(count, Seed::new(seed));
+    for (round, id) in rounds.into_iter().zip(0..) {
+        oort.select(&Observation { round, ..only(&[id], fleet(id as usize + 1)) }).unwrap();
+    }
+    oort
+}
+
+fn reporting(mut in_range: Observation, round: u32, reports: &[(u32, f64)]) -> Observation {
+    for (vehicle, &(samples, rms_loss)) in in_range.vehicles.iter_mut().zip(reports) {
+        vehicle.history.training = Some(TrainingReport { samples, rms_loss });
+    }
+    Observation { round, ..in_range }
+}
+
+#[test]
+fn oort_scores_a_case_worked_by_hand() {
+    // The utilities 20, 60 and 100 scale to 0, 0.5 and 1. The last two vehicles, one diverged and
+    // one never heard, get the mean. The bonus is √(0.1 ln 10 / L), and 2 s is preferred.
+    let reports = [(10, 2.0), (120, 0.5), (50, 2.0), (10, f64::NAN)];
+    let in_range = reporting(computing(&[1.0, 2.0, 4.0, 2.0, 8.0]), 10, &reports);
+    let mut oort = oort_after(2, 0, [1, 4, 9, 9, 1]);
+    let due = [0.47985, 0.73993, 1.15995 / 4.0, 0.65995, 0.97985 / 16.0];
+    assert_eq!(oort.scores(&in_range).len(), due.len());
+    for ((_, score), due) in oort.scores(&in_range).into_iter().zip(due) {
+        assert_abs_diff_eq!(score, due, epsilon = 1e-5);
+    }
+    let mut restored = Oort::new(2, Seed::new(0));
+    restored.restore(&oort.save()).unwrap();
+    assert_eq!(restored.scores(&in_range), oort.scores(&in_range));
+    assert_eq!(picked(&mut oort, &in_range), [1, 3]);
+}
+
+#[test]
+fn oort_caps_a_wild_loss() {
+    let mut reports: Vec<_> = (1..=30).map(|samples| (samples, 1.0)).collect();
+    reports[29].1 = 1e6;
+    let scores = oort_after(2, 0, [1; 30]).scores(&reporting(fleet(30), 2, &reports));
+    assert!(scores[29].1 == scores[28].1 && scores[28].1 > scores[27].1, "{scores:?}");
+}
+
+#[test]
+fn oort_explores_less_and_less() {
+    // ε = 0.9 × 0.98^round is 0.864, 0.601 and 0.328, and then stays at 0.2.
+    for (round, due) in [(2, 9), (20, 7), (50, 4), (500, 2)] {
+        let picks = picked(&mut oort_after(10, 0, [1; 10]), &reporting(fleet(30), round, &[]));
+        assert_eq!((picks.len(), picks.iter().filter(|&&id| id >= 10).count()), (10, due));
+    }
+}
+
+#[test]
+fn oort_draws_near_equals_by_score_and_newcomers_by_speed() {
+    // With the bonus of 0.679, the first three score 1.679, 1.629 and 0.679. The bar is 1.595.
+    let reports = [(110, 1.0), (105, 1.0), (10, 1.0)];
+    let in_range = reporting(computing(&[1.0, 1.0, 1.0, 1.0, 3.0]), 100, &reports);
+    let mut rates = [0.0; 5];
+    for seed in 0..4000 {
+        for id in picked(&mut oort_after(2, seed, [1; 3]), &in_range) {
+            rates[id as usize] += 1.0 / 4000.0;
+        }
+    }
+    assert_abs_diff_eq!(rates[..], [0.508, 0.492, 0.0, 0.75, 0.25][..], epsilon = 0.025);
+}
+
+#[test]
+fn oort_fills_its_places_when_links_are_dead() {
+    for dead in 0..=4 {
+        let mut in_range = reporting(fleet(4), 9, &[(10, 1.0)]);
+        in_range.vehicles[..dead].iter_mut().for_each(|vehicle| vehicle.estimate.gain = 0.0);
+        assert_eq!(picked(&mut oort_after(3, 0, [1, 2]), &in_range).len(), 3);
     }
 }

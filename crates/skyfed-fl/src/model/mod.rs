@@ -111,6 +111,15 @@ impl Logits {
         let (score, count) = (cross_entropy(&self.0, labels), labels.len() as f64);
         Evaluation { loss: score.loss_sum / count, accuracy: score.correct as f64 / count }
     }
+
+    /// The root mean square of the samples' cross-entropies.
+    pub fn rms_loss(&self, labels: &[u16]) -> f64 {
+        let squared = |(sample, &label): (usize, &u16)| {
+            let own: Vec<f32> = self.0[sample..].iter().step_by(labels.len()).copied().collect();
+            cross_entropy(&own, &[label]).loss_sum.powi(2)
+        };
+        (labels.iter().enumerate().map(squared).sum::<f64>() / labels.len() as f64).sqrt()
+    }
 }
 
 /// An architecture with its way of training. It holds neither weights nor data.
@@ -143,4 +152,17 @@ pub trait Model: Plugin + Sync {
 
     /// The weights under PyTorch's names.
     fn export(&self, parameters: &[f32]) -> Vec<Tensor>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_loss_is_squared_before_the_mean() {
+        // The first sample has even odds, and the second has 1 to 3 against its label.
+        let logits = Logits(vec![0.0, 3f32.ln(), 0.0, 0.0]);
+        let due = ((2f64.ln().powi(2) + 4f64.ln().powi(2)) / 2.0).sqrt();
+        approx::assert_relative_eq!(logits.rms_loss(&[0, 1]), due, max_relative = 1e-5);
+    }
 }

@@ -10,7 +10,7 @@ mod rules;
 
 use serde::{Deserialize, Serialize};
 use skyfed_core::state::{self, StateError};
-use skyfed_core::{Allocation, Candidate, History, Observation, UavId, VehicleId};
+use skyfed_core::{Allocation, Candidate, History, Observation, TrainingReport, UavId, VehicleId};
 use skyfed_world::{Outcome, RoundStart, Sighting, World, propulsion_power_w};
 
 use self::queue::Queue;
@@ -295,6 +295,11 @@ impl Engine {
     /// Tells the UAV its model's validation loss, for the observations from now on.
     pub fn report_loss(&mut self, loss: f64) {
         self.state.loss = loss;
+    }
+
+    /// Tells the UAV what a vehicle sent along with its update.
+    pub fn report_training(&mut self, vehicle: VehicleId, report: TrainingReport) {
+        self.state.histories[vehicle.index()].training = Some(report);
     }
 
     /// The yardstick for a round that has just closed.

@@ -3,9 +3,8 @@
 mod curve;
 mod real;
 
-use skyfed_core::Tensor;
-use skyfed_core::VehicleId;
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::{Tensor, TrainingReport, VehicleId};
 use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{EpisodeRow, PdrRow, Summary};
@@ -18,6 +17,11 @@ use crate::engine::Round;
 
 pub(crate) trait Learning: Plugin {
     fn train(&mut self, round: &Round) -> Result<(), PluginError>;
+
+    /// What the vehicles that delivered say of the model that they were sent.
+    fn reports(&self, _round: &Round) -> Result<Vec<(VehicleId, TrainingReport)>, PluginError> {
+        Ok(Vec::new())
+    }
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError>;
 

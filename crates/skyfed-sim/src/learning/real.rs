@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use skyfed_core::Tensor;
 use skyfed_core::plugin::{Plugin, PluginError, Update};
-use skyfed_core::{Dataset, UavId, VehicleId, state};
+use skyfed_core::{Dataset, TrainingReport, UavId, VehicleId, state};
 use skyfed_fl::aggregation::Screen;
 use skyfed_fl::model::{Evaluation, Model};
 use skyfed_fl::partition::validation_samples;
@@ -59,6 +59,11 @@ impl Learning for RealLearning {
         let updates = self.clients.train(model, parameters, round.start.round, &cohort)?;
         self.in_flight.insert(round.start.uav, updates);
         Ok(())
+    }
+
+    fn reports(&self, round: &Round) -> Result<Vec<(VehicleId, TrainingReport)>, PluginError> {
+        let (model, parameters) = (self.model.as_ref(), &self.server.parameters);
+        round.delivered().map(|id| Ok((id, self.clients.report(model, parameters, id)?))).collect()
     }
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {

@@ -4,6 +4,7 @@ mod learning;
 mod robust;
 mod scenario;
 mod screen;
+mod selectors;
 mod study;
 mod training;
 
