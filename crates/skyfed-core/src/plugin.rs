@@ -73,11 +73,29 @@ pub enum Aggregated {
     TooFewUpdates,
 }
 
+/// Trains the global model on the UAV's own clean samples for some steps, and returns the change.
+pub type OwnTraining<'a> = dyn Fn(usize, crate::Seed) -> Result<Vec<f32>, PluginError> + 'a;
+
 pub trait Aggregator: Plugin {
+    /// Comes just before each `aggregate` if the UAV has samples. Under federated RL it has none.
+    fn prepare(
+        &mut self,
+        _round: u32,
+        _updates: &[Update],
+        _train: &OwnTraining,
+    ) -> Result<(), PluginError> {
+        Ok(())
+    }
+
     /// Moves `model` by the updates, which are finite, screened and in order of vehicle.
     fn aggregate(
         &mut self,
         model: &mut [f32],
         updates: &[Update],
     ) -> Result<Aggregated, PluginError>;
+
+    /// The senders of whose updates the `aggregate` just applied used nothing. They count as rejected.
+    fn left_out(&self) -> &[VehicleId] {
+        &[]
+    }
 }

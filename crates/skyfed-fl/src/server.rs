@@ -6,7 +6,7 @@ use skyfed_nn::vector;
 
 use crate::Reputation;
 use crate::aggregation::Screen;
-use crate::model::Model;
+use crate::model::{Lesson, Model};
 
 /// What the UAV made of one update.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,9 +80,19 @@ impl Server {
             }
         }
 
+        let train = |steps, seed| {
+            let (samples, relabel) = (&self.validation, &|label| label);
+            let rows: Vec<u32> = (0..samples.len() as u32).collect();
+            let lesson = Lesson { samples, rows: &rows, relabel, steps, seed };
+            Ok(model.train(&self.parameters, &[lesson])?.swap_remove(0))
+        };
+        self.aggregator.prepare(round, &passed, &train)?;
         let aggregated = self.aggregator.aggregate(&mut self.parameters, &passed)?;
         review.skipped = aggregated == Aggregated::TooFewUpdates;
-        review.verdicts.iter_mut().for_each(|verdict| verdict.accepted &= !review.skipped);
+        for verdict in &mut review.verdicts {
+            verdict.accepted &=
+                !review.skipped && !self.aggregator.left_out().contains(&verdict.vehicle);
+        }
         Ok(review)
     }
 }

@@ -1,19 +1,47 @@
 //! Rules that turn updates into the next model.
 
 mod adaptive;
+mod centred_clipping;
+mod combination;
+mod distances;
 mod fedavg;
+mod fltrust;
+mod geometric_median;
+mod krum;
+mod median;
+mod mixing;
+mod multi_krum;
+mod ranks;
+mod trimmed_mean;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skyfed_core::VehicleId;
+use skyfed_core::plugin::{Aggregator, Update};
 
 pub use self::adaptive::AdaptiveWeights;
+pub use self::centred_clipping::CentredClipping;
 pub use self::fedavg::FedAvg;
+pub use self::fltrust::FlTrust;
+pub use self::geometric_median::GeometricMedian;
+pub use self::krum::Krum;
+pub use self::median::Median;
+use self::mixing::NearestNeighbours;
+pub use self::multi_krum::MultiKrum;
+pub use self::trimmed_mean::TrimmedMean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Screen {
     Reputation,
     None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mixing {
+    None,
+    NearestNeighbours,
 }
 
 /// How the UAV turns updates into the next model.
@@ -24,13 +52,69 @@ pub struct AggregationSettings {
     pub method: String,
     /// Whether updates that look dishonest are first left out, and large ones clipped.
     pub screen: Screen,
-    /// The clean training samples with which the UAV scores updates.
+    /// The clean training samples with which the UAV scores updates, and on which fltrust trains.
     #[schemars(range(min = 10, max = 10_000))]
     pub validation_samples: usize,
+    /// Whether each update is averaged with its nearest neighbours before the aggregator sees it.
+    pub mixing: Mixing,
+    /// The share of arriving updates that krum, multi-krum, trimmed-mean and mixing take to be attacks.
+    #[schemars(range(min = 0, max = 0.49))]
+    pub assumed_attacker_share: f64,
+    /// For geometric-median: the iterations in each round.
+    #[schemars(range(min = 1, max = 1000))]
+    pub weiszfeld_steps: usize,
+    /// For centred-clipping: how far an update may lie from last round's result; if unset, the median distance.
+    #[schemars(range(min = 1e-9, max = 1e9))]
+    pub clipping_radius: Option<f64>,
 }
 
 impl Default for AggregationSettings {
     fn default() -> Self {
-        Self { method: "fedavg".into(), screen: Screen::Reputation, validation_samples: 200 }
+        Self {
+            method: "fedavg".into(),
+            screen: Screen::Reputation,
+            validation_samples: 200,
+            mixing: Mixing::None,
+            assumed_attacker_share: 0.3,
+            weiszfeld_steps: 3,
+            clipping_radius: None,
+        }
     }
+}
+
+impl AggregationSettings {
+    /// Puts the mixing, if any, in front of `rule`.
+    pub fn with_mixing(&self, rule: Box<dyn Aggregator>) -> Box<dyn Aggregator> {
+        match self.mixing {
+            Mixing::None => rule,
+            Mixing::NearestNeighbours => Box::new(NearestNeighbours::new(self.assumed(), rule)),
+        }
+    }
+
+    fn assumed(&self) -> Assumed {
+        Assumed(self.assumed_attacker_share)
+    }
+}
+
+/// The share of attackers that a rule guards against. It is never told the true one.
+#[derive(Clone, Copy)]
+struct Assumed(f64);
+
+impl Assumed {
+    /// The f of the papers, rounded down as in Flower's trimmed mean.
+    fn attackers_among(self, updates: &[Update]) -> usize {
+        (self.0 * updates.len() as f64) as usize
+    }
+}
+
+fn senders_except(updates: &[Update], is_used: impl Fn(usize) -> bool) -> Vec<VehicleId> {
+    (0..updates.len())
+        .filter(|&index| !is_used(index))
+        .map(|index| updates[index].vehicle)
+        .collect()
+}
+
+fn lower_median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    Some(values[values.len().checked_sub(1)? / 2])
 }

@@ -60,7 +60,8 @@ impl Hub {
         }
 
         // An update is worth more the more it points the way that the model went.
-        let accepted = updates.iter().filter(|_| !skipped);
+        let left_out = self.aggregator.left_out();
+        let accepted = updates.iter().filter(|sent| !skipped && !left_out.contains(&sent.vehicle));
         let worth = |update: &Update| 0.5 + 0.5 * vector::cosine(&update.delta, &mean);
         let verdicts =
             accepted.map(|update| Verdict::accepted(update.vehicle, worth(update))).collect();

@@ -70,7 +70,7 @@ impl FederatedRl {
         };
         let central_rows =
             if settings.mode == FrlMode::Offload { settings.replay_rows * fleet } else { 1 };
-        let aggregator =
+        let rule =
             registry.aggregators.make(&scenario.aggregation.method, scenario, &inputs.data)?;
         let frames_per_s = inputs.scenes.as_ref().map(|scenes| &scenes.frames_per_s[..]);
         Ok(Self {
@@ -79,7 +79,7 @@ impl FederatedRl {
             vehicles: (0..fleet as u64)
                 .map(|vehicle| agent(settings.replay_rows, vehicle))
                 .collect(),
-            hub: Hub::new(agent(central_rows, u64::MAX), aggregator),
+            hub: Hub::new(agent(central_rows, u64::MAX), scenario.aggregation.with_mixing(rule)),
             logbook: Logbook::new(fleet),
             spare_bits: vec![0.0; fleet],
             scenario: scenario.clone(),
@@ -202,6 +202,9 @@ fn check(scenario: &Scenario, world: &World) -> Result<(), SettingError> {
                 "raise it or channel.antenna_gain_db, or lower uav.altitude_m",
             ));
         }
+    }
+    if scenario.aggregation.method == "fltrust" {
+        return Err(skyfed_fl::aggregation::FlTrust::refusal());
     }
     if attack.kind != "none" {
         return Err(SettingError::new(
