@@ -4,6 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
+import aggregation
 import allocation
 import environment
 import federated
@@ -11,6 +12,7 @@ import reinforcement
 
 SUITES = {
     "federated": federated.measure,
+    "aggregation": aggregation.measure,
     "allocation": allocation.measure,
     "environment": environment.measure,
     "reinforcement": reinforcement.measure,

@@ -7,7 +7,9 @@ use skyfed_control::selector::{All, ByReputation, Fair, RandomChoice};
 use skyfed_control::selector::{BestChannel, FedCs, Oort, RoundRobin};
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
 use skyfed_core::{Dataset, SettingError, Shape};
-use skyfed_fl::aggregation::FedAvg;
+use skyfed_fl::aggregation::{
+    CentredClipping, FedAvg, FlTrust, GeometricMedian, Krum, Median, MultiKrum, TrimmedMean,
+};
 use skyfed_fl::attack::{LabelFlip, SignFlip};
 use skyfed_fl::model::{Model, NativeModel};
 use skyfed_nn::{Layer, models};
@@ -132,7 +134,15 @@ impl Default for Registry {
             .add("none", |_, _| Ok(None))
             .add("label-flip", |_, _| Ok(Some(Box::new(LabelFlip))))
             .add("sign-flip", |_, _| Ok(Some(Box::new(SignFlip))));
-        registry.aggregators.add("fedavg", |_, _| Ok(Box::new(FedAvg)));
+        (registry.aggregators)
+            .add("fedavg", |_, _| Ok(Box::new(FedAvg)))
+            .add("krum", |s, _| Ok(Box::new(Krum::new(&s.aggregation))))
+            .add("multi-krum", |s, _| Ok(Box::new(MultiKrum::new(&s.aggregation))))
+            .add("median", |_, _| Ok(Box::new(Median)))
+            .add("trimmed-mean", |s, _| Ok(Box::new(TrimmedMean::new(&s.aggregation))))
+            .add("geometric-median", |s, _| Ok(Box::new(GeometricMedian::new(&s.aggregation))))
+            .add("centred-clipping", |s, _| Ok(Box::new(CentredClipping::new(&s.aggregation))))
+            .add("fltrust", |s, _| Ok(Box::new(FlTrust::new(&s.training, s.root_seed()))));
         (registry.models)
             .add("mlp", |s, data| native(models::mlp, s, data))
             .add("lenet", |s, data| native(models::lenet, s, data));

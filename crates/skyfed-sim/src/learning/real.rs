@@ -39,10 +39,11 @@ impl RealLearning {
             clients.recruit(kind, attack.fraction);
         }
         let scored = aggregation.screen == Screen::Reputation || selection.method == "reputation";
+        let rule = registry.aggregators.make(&aggregation.method, scenario, data)?;
         let server = Server {
             parameters: model.initial_parameters(seed),
             validation: validation_samples(&data.train, aggregation.validation_samples, seed),
-            aggregator: registry.aggregators.make(&aggregation.method, scenario, data)?,
+            aggregator: aggregation.with_mixing(rule),
             reputation: scored.then(|| Reputation::new(training, seed)),
             screen: aggregation.screen,
         };

@@ -1,3 +1,4 @@
+mod aggregators;
 mod engine;
 mod frl;
 mod learning;
