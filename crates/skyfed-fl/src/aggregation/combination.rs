@@ -1,20 +1,44 @@
 //! Weighted sums of updates.
 
+use pulp::Arch;
 use rayon::prelude::*;
 use skyfed_core::plugin::{Aggregated, Update};
 use skyfed_nn::vector;
 
 /// A piece of the model that stays in the first-level cache while every update is added to it.
 const PIECE: usize = 4096;
+/// Vectors read side by side, which keeps more requests to memory in flight.
+const STREAMS: usize = 5;
 
 /// Adds each vector, times its factor, to `sum`.
 pub(super) fn add_terms<'a>(sum: &mut [f32], terms: impl Iterator<Item = (f64, &'a [f32])>) {
     let terms: Vec<_> = terms.collect();
+    let (groups, rest) = terms.as_chunks::<STREAMS>();
     sum.par_chunks_mut(PIECE).enumerate().with_min_len(16).for_each(|(index, piece)| {
-        for &(factor, values) in &terms {
+        for group in groups {
+            add_group(
+                piece,
+                group.map(|(factor, values)| (factor as f32, &values[index * PIECE..])),
+            );
+        }
+        for &(factor, values) in rest {
             vector::add_scaled(piece, factor as f32, &values[index * PIECE..][..piece.len()]);
         }
     });
+}
+
+/// The same bits as adding the terms one after another.
+fn add_group(sum: &mut [f32], terms: [(f32, &[f32]); STREAMS]) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        move || {
+            let terms = terms.map(|(factor, values)| (factor, &values[..sum.len()]));
+            for (index, sum) in sum.iter_mut().enumerate() {
+                *sum =
+                    terms.iter().fold(*sum, |sum, (factor, values)| sum + factor * values[index]);
+            }
+        },
+    );
 }
 
 /// Adds the weighted mean of the updates to `sum`, unless they weigh nothing.

@@ -221,6 +221,15 @@ fn the_rules_that_flower_has_agree_with_it() {
 }
 
 #[test]
+fn fedavg_has_the_bits_of_adding_one_update_after_another() {
+    for count in 1..=12 {
+        let (updates, share) = (random(count, 9001), (1.0 / count as f64) as f32);
+        let sum = |index| updates.iter().fold(0.0, |sum, update| sum + share * update.delta[index]);
+        assert!(step(&mut rule("fedavg"), &updates).into_iter().eq((0..9001usize).map(sum)));
+    }
+}
+
+#[test]
 fn threads_change_no_bit() {
     let updates = random(8, 140_001);
     for (name, make) in every_rule() {
