@@ -45,3 +45,23 @@ impl Trace {
         (Self { start_s, end_s, tracks }, places)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_keeps_the_fixes_that_its_motion_needs() {
+        let spell = |times: &[f64]| {
+            times.iter().map(|&time_s| Fix { time_s, position: Point::default() }).collect()
+        };
+        let track = |spells| Track { name: String::new(), spells };
+        let tracks = vec![
+            track(vec![spell(&[0.0, 1.0, 2.0])]),
+            track(vec![spell(&[0.0, 1.0, 3.0, 6.0, 7.0]), spell(&[8.0, 9.0])]),
+        ];
+        let (part, places) = Trace { start_s: 0.0, end_s: 9.0, tracks }.window(2.0, 5.0);
+        assert_eq!(places, [1]);
+        assert_eq!(part.tracks, [track(vec![spell(&[1.0, 3.0, 6.0])])]);
+    }
+}

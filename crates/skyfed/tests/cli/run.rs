@@ -89,3 +89,15 @@ fn bad_input_exits_with_2_and_leaves_nothing() {
     }
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn federated_rl_gives_the_same_bytes_on_any_number_of_threads() {
+    let home = tempdir().unwrap();
+    let [one, eight] = ["1", "8"].map(|threads| {
+        let words = format!("run frl --set rounds=8 --json --threads {threads} --out {threads}");
+        assert!(skyfed(home.path(), &words).json()["delivery_ratio"].is_f64());
+        let folder = home.path().join(threads);
+        (results(&folder), fs::read(folder.join("episodes.csv")).unwrap())
+    });
+    assert!(one == eight);
+}
