@@ -14,8 +14,10 @@ use crate::table::{Entry, Row, Table};
 pub fn write_training_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let Training { scenario_toml, learning, summary } = Training::read(folder)?;
     let summary = summary.as_ref();
+    // An untrained network's cost would flatten every curve.
+    let warm_up = learning.partition_point(|row| row.updates == 0);
     let sections = [
-        Section::Figures("Learning curves", curves(&learning)),
+        Section::Figures("Learning curves", curves(&learning[warm_up..])),
         Section::Listing("The scenario, with every setting resolved", scenario_toml),
     ];
     let page = Page {
@@ -118,9 +120,7 @@ fn curves(learning: &[LearningRow]) -> Vec<Panel> {
         ),
         Panel::new(
             "critic-loss",
-            &one("Critic's loss", Axis::new("Squared error", ""), |row| {
-                if row.updates > 0 { row.critic_loss } else { f64::NAN }
-            }),
+            &one("Critic's loss", Axis::new("Squared error", ""), |row| row.critic_loss),
             "",
         ),
     ]
