@@ -60,6 +60,7 @@ impl Simulation {
             ("blockage", "channel", "blockage"),
             ("selection", "selection", "method"),
             ("scheduler", "scheduler", "method"),
+            ("mixing", "aggregation", "mixing"),
             ("aggregation", "aggregation", "method"),
         ];
         mechanisms.extend((scenario.kind != Kind::Supervised).then_some(("sidelink", radio)));

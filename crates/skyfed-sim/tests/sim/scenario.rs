@@ -163,6 +163,9 @@ fn a_changed_setting_that_has_no_effect_is_pointed_out() {
     assert!(idle("vecn scheduler.policy=p", false).contains("it needs scheduler.method=policy"));
     assert!(idle("frl agent.name=dqn training.lr=1", false).contains("; agent.name has no effect"));
     assert_eq!(idle("vecn agent.name=td3 training.curve_from=run", true), "");
+    let share = "city aggregation.assumed_attacker_share=0.1";
+    assert!(idle(share, false).contains("it needs krum"));
+    assert_eq!(idle(&format!("{share} aggregation.mixing=nearest-neighbours"), false), "");
     for (preset, _) in PRESETS {
         assert_eq!(idle(preset, false), "");
     }
