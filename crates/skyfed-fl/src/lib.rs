@@ -11,5 +11,5 @@ mod server;
 
 pub use clients::Clients;
 pub use curve::LearningCurve;
-pub use reputation::Reputation;
+pub use reputation::{Reputation, ReputationSettings};
 pub use server::{Review, Server, Verdict};

@@ -77,7 +77,9 @@ impl Simulation {
                 match curves {
                     Some(curves) => (work, Box::new(CurveLearning { curves, progress: 0.0 })),
                     None => {
-                        (work, Box::new(RealLearning::new(scenario, data, registry, model, rows)?))
+                        let uavs = world.uavs.len();
+                        let real = RealLearning::new(scenario, data, registry, model, rows, uavs)?;
+                        (work, Box::new(real))
                     }
                 }
             }
@@ -174,6 +176,7 @@ impl Simulation {
             }
         }
         self.selector.learn(&worth)?;
+        self.learning.merge(round.start.round)?;
 
         let (number, Scenario { rounds, evaluation, stop, .. }) =
             (round.start.round, &self.scenario);
@@ -205,7 +208,11 @@ impl Simulation {
         if test.zip(self.scenario.stop.accuracy).is_some_and(|(now, aim)| now.accuracy >= aim) {
             self.engine.stop(StopReason::Accuracy);
         }
-        Ok(Progress::Round(self.round_row(&finished, test), self.upload_rows(&finished)))
+        let mut row = self.round_row(&finished, test);
+        if test.is_some() {
+            row.backdoor_success = self.learning.backdoor_success()?;
+        }
+        Ok(Progress::Round(row, self.upload_rows(&finished)))
     }
 
     fn round_row(&mut self, finished: &Finished, test: Option<Evaluation>) -> RoundRow {
@@ -231,6 +238,7 @@ impl Simulation {
             validation_accuracy: validation
                 .map(|validation| validation.accuracy)
                 .filter(|share| !share.is_nan()),
+            backdoor_success: None,
         }
     }
 
@@ -252,11 +260,12 @@ impl Simulation {
                 outcome: played.outcome.name().into(),
                 at_risk: allocation.at_risk,
                 attacker: self.learning.is_attacker(vehicle.id),
-                reputation: self.engine.history(vehicle.id).reputation,
+                reputation: self.learning.reputation(round.start.uav, vehicle.id),
                 accepted: accepted.get(&vehicle.id) == Some(&true),
                 download_s: played.download_s,
                 x_m: vehicle.position.x_m,
                 y_m: vehicle.position.y_m,
+                poisoned: self.learning.attacks_in(round.start.round, vehicle.id),
             })
             .collect()
     }

@@ -55,6 +55,9 @@ pub struct AggregationSettings {
     /// The clean training samples with which the UAV scores updates, and on which fltrust trains.
     #[schemars(range(min = 10, max = 10_000))]
     pub validation_samples: usize,
+    /// With several UAVs: the rounds from one merge of their models and reputations to the next.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub merge_every: u32,
     /// Whether each update is averaged with its nearest neighbours before the aggregator sees it.
     pub mixing: Mixing,
     /// The share of arriving updates that krum, multi-krum, trimmed-mean and mixing take to be attacks.
@@ -74,6 +77,7 @@ impl Default for AggregationSettings {
             method: "fedavg".into(),
             screen: Screen::Reputation,
             validation_samples: 200,
+            merge_every: 1,
             mixing: Mixing::None,
             assumed_attacker_share: 0.3,
             weiszfeld_steps: 3,

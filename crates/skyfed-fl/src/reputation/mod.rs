@@ -3,6 +3,7 @@
 //! One update proves little, so the screen goes by a vehicle's record, and is strict only while
 //! much of the fleet looks dishonest. `docs/learning.md` gives the rule and its limits.
 
+mod settings;
 mod signs;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use skyfed_core::plugin::{Plugin, PluginError, Update};
 use skyfed_core::{History, Samples, Seed, VehicleId, state};
 use skyfed_nn::vector::norm;
 
+pub use self::settings::ReputationSettings;
 use self::signs::Probe;
 use crate::model::{Lesson, Model, TrainingSettings};
 
@@ -96,6 +98,10 @@ impl Reputation {
             sole_author: None,
             seed: seed.purpose("reputation"),
         }
+    }
+
+    pub fn of(&self, vehicle: VehicleId) -> Option<f64> {
+        self.records.get(&vehicle).map(Record::reputation)
     }
 
     pub(crate) fn record_failure(&mut self, vehicle: VehicleId) -> f64 {

@@ -5,6 +5,7 @@ pub(crate) mod read;
 mod records;
 mod sidelink;
 pub(crate) mod spreadsheet;
+mod trust;
 pub(crate) mod write;
 
 pub use crate::tensors::read_model;
@@ -12,6 +13,7 @@ pub use claim::claim_folder;
 pub use read::Run;
 pub use records::{Map, Mechanism, RoundRow, Summary, UploadRow};
 pub use sidelink::{EpisodeRow, FrlSummary, PdrRow, SidelinkSummary};
+pub use trust::TrustSummary;
 pub use write::RunWriter;
 
 /// Rises when an older reader would misread a folder. New files, columns and keys leave it as it is.

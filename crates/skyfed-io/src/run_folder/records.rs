@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use skyfed_core::{Point, Uav};
 
-use super::{FrlSummary, SidelinkSummary};
+use super::{FrlSummary, SidelinkSummary, TrustSummary};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Format {
@@ -37,6 +37,8 @@ pub struct RoundRow {
     /// On the UAV's own samples, like `validation_accuracy`; `None` where `loss` is.
     pub validation_loss: Option<f64>,
     pub validation_accuracy: Option<f64>,
+    /// The share of other classes' test images that the trigger turns into the target class.
+    pub backdoor_success: Option<f64>,
 }
 
 /// A row of `uploads.csv`: one selected vehicle in one round.
@@ -64,6 +66,8 @@ pub struct UploadRow {
     /// With `y_m`, the position at the round's start.
     pub x_m: f64,
     pub y_m: f64,
+    /// An attacker that was attacking in this round.
+    pub poisoned: bool,
 }
 
 /// `summary.json`.
@@ -99,6 +103,8 @@ pub struct Summary {
     pub wall_s: f64,
     /// The median.
     pub wall_s_per_round: Option<f64>,
+    #[serde(flatten)]
+    pub trust: Option<TrustSummary>,
     #[serde(flatten)]
     pub sidelink: Option<SidelinkSummary>,
     #[serde(flatten)]

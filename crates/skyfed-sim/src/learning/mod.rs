@@ -4,7 +4,7 @@ mod curve;
 mod real;
 
 use skyfed_core::plugin::{Plugin, PluginError};
-use skyfed_core::{Tensor, TrainingReport, VehicleId};
+use skyfed_core::{Tensor, TrainingReport, UavId, VehicleId};
 use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{EpisodeRow, PdrRow, Summary};
@@ -25,7 +25,17 @@ pub(crate) trait Learning: Plugin {
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError>;
 
-    /// The global model on the UAV's own samples.
+    /// Gives every UAV the merged model, and has them exchange reputations.
+    fn merge(&mut self, _round: u32) -> Result<(), PluginError> {
+        Ok(())
+    }
+
+    /// What `uav` thinks of a vehicle now, from its own record and from what it has been told.
+    fn reputation(&self, _uav: UavId, _vehicle: VehicleId) -> Option<f64> {
+        None
+    }
+
+    /// The global model on the UAVs' own samples. Between merges, it is what a merge would give.
     fn validate(&self) -> Result<Evaluation, PluginError>;
 
     /// What that would be had this much more of the last round's updates arrived, if it is known.
@@ -34,6 +44,16 @@ pub(crate) trait Learning: Plugin {
     }
 
     fn test(&mut self) -> Result<Evaluation, PluginError>;
+
+    /// The share of test images that an attack's trigger turns into its target, if it has one.
+    fn backdoor_success(&mut self) -> Result<Option<f64>, PluginError> {
+        Ok(None)
+    }
+
+    /// Whether what the vehicle sends in this round is an attack.
+    fn attacks_in(&self, _round: u32, _vehicle: VehicleId) -> bool {
+        false
+    }
 
     fn is_attacker(&self, _vehicle: VehicleId) -> bool {
         false

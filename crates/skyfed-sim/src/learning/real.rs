@@ -31,6 +31,7 @@ impl RealLearning {
         registry: &Registry,
         model: Box<dyn Model>,
         rows: Vec<Vec<u32>>,
+        _uavs: usize,
     ) -> Result<Self, Error> {
         let Scenario { selection, aggregation, training, attack, evaluation, .. } = scenario;
         let seed = scenario.root_seed();
@@ -70,6 +71,10 @@ impl Learning for RealLearning {
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {
         let updates = self.in_flight.remove(&round.start.uav).unwrap_or_default();
         self.server.aggregate(self.model.as_ref(), round.start.round, updates)
+    }
+
+    fn reputation(&self, _: UavId, vehicle: VehicleId) -> Option<f64> {
+        self.server.reputation.as_ref()?.of(vehicle)
     }
 
     fn validate(&self) -> Result<Evaluation, PluginError> {

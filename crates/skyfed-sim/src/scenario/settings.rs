@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use skyfed_control::scheduler::SchedulerSettings;
 use skyfed_control::selector::SelectionSettings;
 use skyfed_core::{CostWeights, RoundTerms, Seed};
+use skyfed_fl::ReputationSettings;
 use skyfed_fl::aggregation::AggregationSettings;
 use skyfed_fl::attack::AttackSettings;
 use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
@@ -59,6 +60,7 @@ pub struct Scenario {
     pub selection: SelectionSettings,
     pub scheduler: SchedulerSettings,
     pub aggregation: AggregationSettings,
+    pub reputation: ReputationSettings,
     pub attack: AttackSettings,
     pub evaluation: EvaluationSettings,
     pub policy: PolicySettings,
@@ -88,6 +90,7 @@ impl Default for Scenario {
             selection: Default::default(),
             scheduler: Default::default(),
             aggregation: Default::default(),
+            reputation: Default::default(),
             attack: Default::default(),
             evaluation: Default::default(),
             policy: Default::default(),

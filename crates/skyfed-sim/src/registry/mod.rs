@@ -1,18 +1,13 @@
 //! The plug-ins that a scenario can name.
 
+mod federated;
+
 use std::sync::Arc;
 
 use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
-use skyfed_control::selector::{All, ByReputation, Fair, RandomChoice};
-use skyfed_control::selector::{BestChannel, FedCs, Oort, RoundRobin};
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
-use skyfed_core::{Dataset, SettingError, Shape};
-use skyfed_fl::aggregation::{
-    CentredClipping, FedAvg, FlTrust, GeometricMedian, Krum, Median, MultiKrum, TrimmedMean,
-};
-use skyfed_fl::attack::{LabelFlip, SignFlip};
-use skyfed_fl::model::{Model, NativeModel};
-use skyfed_nn::{Layer, models};
+use skyfed_core::{Dataset, SettingError};
+use skyfed_fl::model::Model;
 
 use crate::Error;
 use crate::scenario::Scenario;
@@ -98,24 +93,6 @@ impl Default for Registry {
             aggregators: Catalogue::new("aggregation.method"),
             models: Catalogue::new("model.name"),
         };
-        (registry.selectors)
-            .add("reputation", |s, _| {
-                Ok(Box::new(ByReputation::new(s.selection.count, s.root_seed())))
-            })
-            .add("random", |s, _| Ok(Box::new(RandomChoice::new(s.selection.count, s.root_seed()))))
-            .add("epsilon-greedy", |s, _| {
-                Ok(Box::new(Fair::epsilon_greedy(&s.selection, s.root_seed())))
-            })
-            .add("dqn", |s, _| Ok(Box::new(Fair::dqn(&s.selection, s.root_seed()))))
-            .add("dueling", |s, _| Ok(Box::new(Fair::dueling(&s.selection, s.root_seed()))))
-            .add("actor-critic", |s, _| {
-                Ok(Box::new(Fair::actor_critic(&s.selection, s.root_seed())))
-            })
-            .add("round-robin", |s, _| Ok(Box::new(RoundRobin::new(s.selection.count))))
-            .add("best-channel", |s, _| Ok(Box::new(BestChannel::new(s.selection.count))))
-            .add("fedcs", |s, _| Ok(Box::new(FedCs::new(s.selection.count))))
-            .add("oort", |s, _| Ok(Box::new(Oort::new(s.selection.count, s.root_seed()))))
-            .add("all", |_, _| Ok(Box::new(All)));
         (registry.schedulers)
             .add("robust", |s, _| {
                 Ok(Box::new(Robust::new(
@@ -130,33 +107,7 @@ impl Default for Registry {
             .add("policy", |s, _| Ok(Box::new(load_policy(s)?)))
             .add("full", |_, _| Ok(Box::new(Full)))
             .add("random", |s, _| Ok(Box::new(RandomShares::new(s.root_seed()))));
-        (registry.attacks)
-            .add("none", |_, _| Ok(None))
-            .add("label-flip", |_, _| Ok(Some(Box::new(LabelFlip))))
-            .add("sign-flip", |_, _| Ok(Some(Box::new(SignFlip))));
-        (registry.aggregators)
-            .add("fedavg", |_, _| Ok(Box::new(FedAvg)))
-            .add("krum", |s, _| Ok(Box::new(Krum::new(&s.aggregation))))
-            .add("multi-krum", |s, _| Ok(Box::new(MultiKrum::new(&s.aggregation))))
-            .add("median", |_, _| Ok(Box::new(Median)))
-            .add("trimmed-mean", |s, _| Ok(Box::new(TrimmedMean::new(&s.aggregation))))
-            .add("geometric-median", |s, _| Ok(Box::new(GeometricMedian::new(&s.aggregation))))
-            .add("centred-clipping", |s, _| Ok(Box::new(CentredClipping::new(&s.aggregation))))
-            .add("fltrust", |s, _| Ok(Box::new(FlTrust::new(&s.training, s.root_seed()))));
-        (registry.models)
-            .add("mlp", |s, data| native(models::mlp, s, data))
-            .add("lenet", |s, data| native(models::lenet, s, data));
+        federated::register(&mut registry);
         registry
     }
-}
-
-fn native(
-    layers: fn(Shape, usize) -> Vec<Layer>,
-    scenario: &Scenario,
-    data: &Dataset,
-) -> Result<Box<dyn Model>, PluginError> {
-    let model = NativeModel::new(&layers(data.train.shape, data.classes), data, &scenario.training);
-    let misfit =
-        |error| SettingError::new("model.name", format!("{error}"), "choose another model");
-    Ok(Box::new(model.map_err(misfit)?))
 }
