@@ -3,8 +3,10 @@
 mod dataset;
 mod error;
 mod geometry;
+pub mod lattice;
 mod observation;
 mod physics;
+pub mod placement;
 pub mod plugin;
 mod random;
 pub mod state;

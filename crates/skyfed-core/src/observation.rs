@@ -33,10 +33,11 @@ id! {
     VehicleId
 }
 id! {
-    /// A UAV's number, from 0.
+    /// A station's number, from 0. The UAVs come before the roadside units.
     UavId
 }
 
+/// A station: a UAV, or a roadside unit in its role.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Uav {
     pub id: UavId,
@@ -44,6 +45,8 @@ pub struct Uav {
     pub altitude_m: f64,
     /// It covers the vehicles within this distance of the point below it.
     pub radius_m: f64,
+    /// It stands on a mast, so it has a ground channel and no battery.
+    pub roadside: bool,
 }
 
 impl Uav {
@@ -103,7 +106,7 @@ pub struct TrainingReport {
     pub rms_loss: f64,
 }
 
-/// What the UAV remembers of a vehicle.
+/// What the stations remember of a vehicle. Only the reputation differs from one to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     pub selected: u32,
@@ -133,6 +136,8 @@ pub struct Candidate {
     pub estimate: ChannelEstimate,
     /// How long it would take to receive the model if the estimate held.
     pub download_s: f64,
+    /// The noise at its receiver, with the interference expected from other stations.
+    pub downlink_noise_w_per_hz: f64,
     /// The share of its energy budget that is left; 1 if it has no budget.
     pub battery: f64,
     pub history: History,
@@ -150,6 +155,7 @@ pub enum BandwidthSplit {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RoundTerms {
     pub bandwidth_hz: f64,
+    /// At the station. A scheduler's includes the most interference that it can expect.
     pub noise_w_per_hz: f64,
     pub bandwidth_split: BandwidthSplit,
     /// Counted from the start of the round.

@@ -17,6 +17,7 @@ fn example(rounds: u32, ids: &[&str]) -> Run {
         map: Map { roads: vec![vec![Point::new(0.1, -2.0), Point::new(3e6, 4.0)]], uavs: vec![] },
         rounds: Vec::new(),
         uploads: Vec::new(),
+        stations: Vec::new(),
         episodes: Vec::new(),
         pdr: Vec::new(),
         summary: None,
@@ -32,6 +33,7 @@ fn example(rounds: u32, ids: &[&str]) -> Run {
         run.uploads.extend(ids.iter().map(|&id| UploadRow {
             round,
             vehicle: id.to_owned(),
+            relay: (!id.is_empty()).then(|| id.to_owned()),
             upload_s: f64::INFINITY,
             y_m: stream.random(),
             ..UploadRow::default()
@@ -80,12 +82,14 @@ fn the_columns_are_there_before_any_row() {
     assert_eq!(
         text(&folder, "rounds.csv"),
         "round,time_s,latency_s,vehicle_energy_j,uav_energy_j,loss,accuracy,selected,delivered,\
-         resource_cost,hindsight_cost,uav,in_range,accepted,non_finite,skipped,validation_loss,validation_accuracy\n"
+         resource_cost,hindsight_cost,in_range,accepted,non_finite,skipped,validation_loss,\
+         validation_accuracy,backdoor_success,handovers,merge_s,backhaul_energy_j,replacements\n"
     );
     assert_eq!(
         text(&folder, "uploads.csv"),
         "round,uav,vehicle,cpu_share,power_share,bandwidth_hz,bits,compute_s,upload_s,energy_j,\
-         outcome,at_risk,attacker,reputation,accepted,download_s,x_m,y_m\n"
+         outcome,at_risk,attacker,reputation,accepted,download_s,x_m,y_m,poisoned,via_uav,\
+         handover_s,relay,relay_energy_j\n"
     );
 }
 

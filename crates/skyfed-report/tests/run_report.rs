@@ -17,7 +17,13 @@ fn grid() -> Map {
     let position = Point::new(500.0, 500.0);
     Map {
         roads: [0.0, 250.0, 500.0, 750.0, 1000.0].into_iter().flat_map(road).collect(),
-        uavs: vec![Uav { id: UavId(0), position, altitude_m: 100.0, radius_m: 400.0 }],
+        uavs: vec![Uav {
+            id: UavId(0),
+            position,
+            altitude_m: 100.0,
+            radius_m: 400.0,
+            roadside: false,
+        }],
     }
 }
 

@@ -21,4 +21,4 @@ pub use learning::Curves;
 pub use problem_file::solve_file;
 pub use recording::record;
 pub use registry::{Catalogue, Registry};
-pub use simulation::{Finished, Progress, Simulation};
+pub use simulation::{Findings, Finished, Progress, Simulation};

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
 
-use crate::scenario::{Comments, Kind, to_toml};
+use crate::scenario::{Comments, Kind, Scenario, to_toml};
 use crate::statistics::median;
 use crate::{Error, Progress, Registry, Simulation};
 
@@ -37,6 +37,7 @@ impl Simulation {
         );
         let mut mechanisms =
             vec![("traffic", format!("{roads}, {} vehicles", self.vehicle_count()))];
+        mechanisms.extend(fleet_mechanisms(scenario, word("channel", "spectrum")));
         let keys: &[(&str, &str, &str)] = match scenario.kind {
             Kind::Supervised => {
                 mechanisms.push((
@@ -73,6 +74,21 @@ impl Simulation {
     }
 }
 
+/// What goes beyond one hovering UAV.
+fn fleet_mechanisms(scenario: &Scenario, spectrum: &str) -> Vec<(&'static str, String)> {
+    let (uavs, units) = (scenario.uav.count, scenario.roadside.units());
+    let (placement, every) = (scenario.uav.placement_name(), scenario.aggregation.merge_every);
+    let merging = if every == 1 { "every round".into() } else { format!("every {every} rounds") };
+    let all = [
+        (uavs > 1 || units > 0, "stations", format!("{uavs} in the air, {units} at the roadside")),
+        (uavs + units > 1, "spectrum", spectrum.into()),
+        (uavs + units > 1, "merge", merging),
+        (uavs > 0 && placement != "hover", "placement", placement.into()),
+        (scenario.relay.enabled, "relaying", "one hop".into()),
+    ];
+    all.into_iter().filter(|(is_on, ..)| *is_on).map(|(_, name, setting)| (name, setting)).collect()
+}
+
 /// Writes each round to `folder` as it ends, and tells `on_round`. `started` is when the caller
 /// began to load the scenario.
 pub fn record(
@@ -98,6 +114,7 @@ pub fn record(
             Progress::Round(row, uploads) => (row, uploads),
             Progress::Stopped(reason) => break reason,
         };
+        writer.write_stations(simulation.station_rows())?;
         writer.write_round(&row, &uploads)?;
         simulation.episodes().last().map_or(Ok(()), |episode| writer.write_episode(episode))?;
         on_round(&row);
@@ -111,6 +128,7 @@ pub fn record(
         summary.lost_uploads += u64::from(row.selected - row.delivered);
         summary.rejected_uploads += u64::from(row.delivered - row.accepted);
         summary.skipped_rounds += u32::from(row.skipped);
+        summary.fleet.count(&row, &uploads);
         resource_cost += row.resource_cost;
         hindsight_cost += row.hindsight_cost;
     };
@@ -124,6 +142,9 @@ pub fn record(
     summary.hindsight_cost = per_round(hindsight_cost);
     summary.vehicles = simulation.vehicle_count() as u64;
     summary.contributors = simulation.contributor_count() as u64;
+    summary.fleet.uavs = simulation.scenario().uav.count as u32;
+    summary.fleet.roadside_units = simulation.scenario().roadside.units() as u32;
+    summary.fleet.rounds_per_battery = simulation.rounds_per_battery(summary.rounds);
     summary.stop_reason = stop_reason.name().into();
     let pdr = simulation.learning.conclude(&mut summary)?;
     if summary.sidelink.is_some() {

@@ -56,6 +56,7 @@ pub fn listen(
         position: sidelink.traffic().busiest_point(500.0),
         altitude_m: 100.0,
         radius_m: 500.0,
+        roadside: false,
     };
     let seed = Seed::new(1);
     sidelink.listen_from(Channel::new(channel, seed), uav, Queue::new(queue, seed, 0.0, 1000.0));

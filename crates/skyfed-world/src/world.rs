@@ -1,22 +1,30 @@
 //! The traffic, the fleet's hardware, the UAVs and the channel together, and what a UAV sees of them.
 
+use std::sync::Arc;
+
+use skyfed_core::placement::Beacon;
 use skyfed_core::state::{self, StateError};
 use skyfed_core::{
-    ChannelEstimate, Device, Point, Seed, Uav, UavId, VehicleId, Velocity, shannon_rate_bps,
+    ChannelEstimate, Device, Seed, SettingError, Uav, UavId, VehicleId, shannon_rate_bps,
 };
 
 use crate::channel::{Channel, ChannelSettings, Downlink, Place};
 use crate::queue::QueueSettings;
-use crate::traffic::{Leg, Traffic};
-use crate::{FleetSettings, UavSettings};
+use crate::relay::HopChannel;
+use crate::traffic::Traffic;
+use crate::{
+    BackhaulSettings, FleetSettings, RelaySettings, RoadsideSettings, UavSettings, siting,
+};
 
-/// A vehicle in range, as its beacons and pilots show it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sighting {
-    pub id: VehicleId,
-    pub position: Point,
-    pub velocity: Velocity,
-    pub estimate: ChannelEstimate,
+/// The sections of a scenario that describe a world, apart from its traffic.
+#[derive(Clone, Debug, Default)]
+pub struct WorldSettings {
+    pub fleet: FleetSettings,
+    pub uav: UavSettings,
+    pub roadside: RoadsideSettings,
+    pub channel: ChannelSettings,
+    pub backhaul: BackhaulSettings,
+    pub relay: RelaySettings,
 }
 
 #[derive(Clone)]
@@ -24,104 +32,103 @@ pub struct World {
     pub traffic: Traffic,
     pub channel: Channel,
     pub devices: Vec<Device>,
+    /// Every station: the UAVs, then the roadside units.
     pub uavs: Vec<Uav>,
     pub broadcast_power_w: f64,
+    pub backhaul: BackhaulSettings,
     /// The queue that updates must cross at the UAV, if any, and the key of its draws.
     pub queue: Option<(QueueSettings, Seed)>,
-    top_speed_mps: f64,
+    /// The band of one station.
+    pub(crate) band_hz: f64,
+    pub(crate) noise_w_per_hz: f64,
+    /// The channel between vehicles, if they relay.
+    pub(crate) hops: Option<Arc<HopChannel>>,
+    pub(crate) top_speed_mps: f64,
+    pub(crate) separation_m: f64,
 }
 
 impl World {
     pub fn new(
         traffic: Traffic,
-        fleet: &FleetSettings,
-        uav: &UavSettings,
-        channel: &ChannelSettings,
+        settings: &WorldSettings,
         seed: Seed,
-    ) -> Self {
-        let position = match uav.position_m {
-            Some([x_m, y_m]) => Point::new(x_m, y_m),
-            None => traffic.busiest_point(uav.radius_m),
-        };
-        let UavSettings { altitude_m, radius_m, .. } = *uav;
-        Self {
+    ) -> Result<Self, SettingError> {
+        let WorldSettings { fleet, uav, roadside, channel, backhaul, relay } = settings;
+        let uavs = siting::site(&traffic, uav, roadside)?;
+        Ok(Self {
             channel: Channel::new(channel, seed),
             devices: fleet.draw_devices(traffic.vehicle_count(), seed),
-            uavs: vec![Uav { id: UavId(0), position, altitude_m, radius_m }],
-            queue: None,
-            top_speed_mps: uav.speed_kmh / 3.6,
             broadcast_power_w: uav.tx_power_dbm.watts(),
+            backhaul: *backhaul,
+            queue: None,
+            band_hz: channel.station_band_hz(uavs.len()),
+            noise_w_per_hz: channel.noise_w_per_hz(),
+            hops: relay.enabled.then(|| Arc::new(HopChannel::new(relay, channel, &traffic, seed))),
+            top_speed_mps: uav.top_speed_mps(),
+            separation_m: uav.separation_m,
+            uavs,
             traffic,
-        }
+        })
     }
 
-    /// Flies for the `elapsed_s` up to `time_s` towards the middle of the vehicles that it covers,
-    /// or to the nearest if it covers none, within its top speed. Returns its mean speed.
-    pub fn fly(&mut self, uav: UavId, time_s: f64, elapsed_s: f64) -> f64 {
-        let (uav, reach_m) = (&mut self.uavs[uav.index()], self.top_speed_mps * elapsed_s);
-        if reach_m <= 0.0 {
-            return 0.0;
-        }
-        let (mut covered, mut sum, mut nearest) =
-            (0.0, Point::default(), (f64::INFINITY, uav.position));
-        self.traffic.present(time_s, |_, leg| {
-            let at = leg.position(time_s);
-            let distance_m = uav.position.distance_m(at);
-            if distance_m <= uav.radius_m {
-                (covered, sum) = (covered + 1.0, Point::new(sum.x_m + at.x_m, sum.y_m + at.y_m));
-            } else if distance_m < nearest.0 {
-                nearest = (distance_m, at);
-            }
-        });
-        let goal = if covered > 0.0 {
-            Point::new(sum.x_m / covered, sum.y_m / covered)
-        } else {
-            nearest.1
-        };
-        let to_go_m = uav.position.distance_m(goal);
-        let heading =
-            Velocity::between(uav.position, goal, to_go_m.max(reach_m) / self.top_speed_mps);
-        uav.position = uav.position.moved(heading, elapsed_s);
-        heading.speed_mps()
+    pub fn relays(&self) -> bool {
+        self.hops.is_some()
     }
 
-    /// The vehicles that `uav` covers as a round starts, in order of id.
-    pub fn sight(&mut self, uav: UavId, round: u32, time_s: f64) -> Vec<Sighting> {
-        let uav = self.uavs[uav.index()];
-        let mut covered = Vec::new();
+    pub fn csi_age_s(&self) -> f64 {
+        self.channel.settings.csi_age_ms / 1e3
+    }
+
+    /// Replaces `beacons` with those of every vehicle on the road, in order of id.
+    pub fn hear_beacons(&mut self, time_s: f64, beacons: &mut Vec<Beacon>) {
+        beacons.clear();
         self.traffic.present(time_s, |id, leg| {
-            if uav.covers(leg.position(time_s)) {
-                covered.push((id, leg));
-            }
+            beacons.push(Beacon { id, position: leg.position(time_s), velocity: leg.velocity });
         });
-        let age_s = self.channel.settings.csi_age_ms / 1e3;
-        let sighting = |(id, leg): (VehicleId, Leg)| {
-            // A vehicle that has only just appeared was first measured as its leg began.
-            let (then, age_s) = match self.traffic.leg(id, time_s - age_s) {
-                Some(earlier) => (Place::on(&earlier, time_s - age_s), age_s),
-                None => (Place::on(&leg, leg.start_s), time_s - leg.start_s),
-            };
-            let estimate = self.channel.link(uav, id).estimate(round, then, age_s);
-            Sighting { id, position: leg.position(time_s), velocity: leg.velocity, estimate }
-        };
-        covered.into_iter().map(sighting).collect()
+    }
+
+    /// Where a vehicle was when it was last measured, and how long ago that is.
+    #[inline]
+    pub(crate) fn measured_at(
+        &mut self,
+        vehicle: VehicleId,
+        time_s: f64,
+        age_s: f64,
+    ) -> Option<(Place, f64)> {
+        if let Some(earlier) = self.traffic.leg(vehicle, time_s - age_s) {
+            return Some((Place::on(&earlier, time_s - age_s), age_s));
+        }
+        // A vehicle that has only just appeared was first measured as its leg began.
+        let leg = self.traffic.leg(vehicle, time_s)?;
+        Some((Place::on(&leg, leg.start_s), time_s - leg.start_s))
+    }
+
+    /// What a station knows of its link to a vehicle as a round starts.
+    pub fn estimate(
+        &mut self,
+        uav: UavId,
+        vehicle: VehicleId,
+        round: u32,
+        time_s: f64,
+    ) -> Option<ChannelEstimate> {
+        let (then, age_s) = self.measured_at(vehicle, time_s, self.csi_age_s())?;
+        Some(self.channel.link(self.uavs[uav.index()], vehicle).estimate(round, then, age_s))
     }
 
     /// How long the model's broadcast takes to reach a vehicle whose gain is constant.
-    pub fn download_s(&self, model_bits: f64, gain: f64) -> f64 {
-        let settings = &self.channel.settings;
-        match settings.downlink {
+    pub fn download_s(&self, model_bits: f64, gain: f64, noise_w_per_hz: f64) -> f64 {
+        match self.channel.settings.downlink {
             Downlink::Ideal => 0.0,
             Downlink::Broadcast => {
-                let (hz, noise) = (settings.bandwidth_hz, settings.noise_w_per_hz());
-                model_bits / shannon_rate_bps(hz, self.broadcast_power_w, gain, noise)
+                model_bits
+                    / shannon_rate_bps(self.band_hz, self.broadcast_power_w, gain, noise_w_per_hz)
             }
         }
     }
 
     /// Frees the traffic that no round starting at or after `time_s` needs.
     pub fn forget_before(&mut self, time_s: f64) {
-        self.traffic.forget_before(time_s - self.channel.settings.csi_age_ms / 1e3);
+        self.traffic.forget_before(time_s - self.csi_age_s());
     }
 
     pub fn save(&self) -> Vec<u8> {

@@ -6,8 +6,13 @@ use skyfed_world::channel::fading::{self, Rays, Rician};
 use skyfed_world::channel::{Blockage, Channel, ChannelSettings, Place};
 
 const DRAWS: u32 = 100_000;
-const UAV: Uav =
-    Uav { id: UavId(0), position: Point::new(0.0, 0.0), altitude_m: 100.0, radius_m: 500.0 };
+const UAV: Uav = Uav {
+    id: UavId(0),
+    position: Point::new(0.0, 0.0),
+    altitude_m: 100.0,
+    radius_m: 500.0,
+    roadside: false,
+};
 
 fn mean(sample: impl Fn(Seed) -> f64) -> f64 {
     (0..DRAWS).map(|draw| sample(Seed::new(1).of(draw))).sum::<f64>() / f64::from(DRAWS)

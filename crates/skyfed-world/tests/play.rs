@@ -6,7 +6,9 @@ use approx::assert_relative_eq;
 use skyfed_core::{Allocation, Db, Dbm, Fix, Point, Seed, Task, Trace, Track, UavId, VehicleId};
 use skyfed_world::channel::{Blockage, ChannelSettings, Downlink, Fading};
 use skyfed_world::traffic::Traffic;
-use skyfed_world::{FleetSettings, Outcome, Played, RoundStart, UavSettings, World};
+use skyfed_world::{
+    Air, FleetSettings, Outcome, Played, RoundStart, UavSettings, World, WorldSettings,
+};
 
 fn clear_channel() -> ChannelSettings {
     ChannelSettings {
@@ -29,13 +31,14 @@ fn world(path: [(f64, f64); 2], altitude_m: f64, channel: &ChannelSettings, seed
     let fleet =
         FleetSettings { cpu_hz: [1e9; 2], tx_power_dbm: [Dbm(20.0); 2], ..Default::default() };
     let uav = UavSettings { altitude_m, position_m: Some([0.0; 2]), ..Default::default() };
-    World::new(traffic, &fleet, &uav, channel, Seed::new(seed))
+    let settings = WorldSettings { fleet, uav, channel: channel.clone(), ..Default::default() };
+    World::new(traffic, &settings, Seed::new(seed)).unwrap()
 }
 
 fn play(world: &mut World, task: Task, allocation: Allocation) -> Played {
     let start =
         RoundStart { uav: UavId(0), round: 1, time_s: 0.0, deadline_s: 50.0, model_bits: 1e8 };
-    world.play(&start, VehicleId(0), task, &allocation)
+    world.play(&start, &Air::default(), (VehicleId(0), task), &allocation, &mut Vec::new())
 }
 
 const PARKED: [(f64, f64); 2] = [(0.0, 0.0), (100.0, 0.0)];
@@ -115,7 +118,7 @@ fn a_fresh_estimate_is_the_block_gain_and_an_old_one_is_not() {
     let error = |csi_age_ms| {
         let channel = ChannelSettings { fading: Fading::Block, csi_age_ms, ..clear_channel() };
         let mut world = world([(-1.0, 0.0), (99.0, 1000.0)], 100.0, &channel, 4);
-        let gain = world.sight(UavId(0), 1, 0.0)[0].estimate.gain;
+        let gain = world.estimate(UavId(0), VehicleId(0), 1, 0.0).unwrap().gain;
         let expected_s =
             1e7 / (10e6 * (1.0 + 0.1 * gain / (channel.noise_w_per_hz() * 10e6)).log2());
         (play(&mut world, Task { cycles: 1e9, bits: 1e7 }, FLAT_OUT).effort.upload_s / expected_s

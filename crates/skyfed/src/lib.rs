@@ -25,7 +25,7 @@ pub use skyfed_rl as rl;
 pub use skyfed_sim::scenario::{self, Scenario};
 pub use skyfed_sim::study;
 pub use skyfed_sim::{
-    Catalogue, Curves, Error, Finished, Inputs, Progress, Registry, Simulation, engine, record,
-    solve_file,
+    Catalogue, Curves, Error, Findings, Finished, Inputs, Progress, Registry, Simulation, engine,
+    record, solve_file,
 };
 pub use skyfed_sim::{frl, training};

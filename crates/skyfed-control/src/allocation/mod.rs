@@ -96,6 +96,11 @@ pub fn solve(terms: &RoundTerms, jobs: &[Job]) -> Result<Solution, Infeasible> {
         _ => vec![widest_hz; jobs.len()],
     };
     let links = jobs.iter().zip(bandwidths_hz).map(|(job, hz)| FixedBand::new(job, hz, terms));
+    Ok(solve_on(terms, jobs, links))
+}
+
+/// The optimum for bandwidths that are settled, and with which every job can meet the deadline.
+fn solve_on(terms: &RoundTerms, jobs: &[Job], links: impl Iterator<Item = FixedBand>) -> Solution {
     let mut pacing = Pacing::new(terms, jobs, links);
     pacing.optimise();
 
@@ -117,7 +122,7 @@ pub fn solve(terms: &RoundTerms, jobs: &[Job]) -> Result<Solution, Infeasible> {
         });
     }
     solution.cost = terms.weights.cost(solution.energy_j, solution.latency_s);
-    Ok(solution)
+    solution
 }
 
 /// The most bandwidth that one of so many vehicles may get.
@@ -196,8 +201,32 @@ pub fn best_effort(terms: &RoundTerms, jobs: &[Job]) -> Plan {
         let Assignment { cpu_share, power_share, bandwidth_hz, .. } = assignment;
         allocations[index] = Allocation { cpu_share, power_share, bandwidth_hz, at_risk: false };
     }
-    let charges = (jobs.iter().zip(&allocations))
+    Plan { cost: solution.cost + loss_charges(terms, jobs, &allocations), allocations }
+}
+
+fn loss_charges(terms: &RoundTerms, jobs: &[Job], allocations: &[Allocation]) -> f64 {
+    (jobs.iter().zip(allocations))
         .filter(|(_, allocation)| allocation.at_risk)
-        .map(|(job, _)| terms.weights.loss_charge(&job.device, &job.task, terms.deadline_s));
-    Plan { cost: solution.cost + charges.sum::<f64>(), allocations }
+        .map(|(job, _)| terms.weights.loss_charge(&job.device, &job.task, terms.deadline_s))
+        .sum()
+}
+
+/// The cost of [`best_effort`] for several stations whose rounds end together, with the same weights
+/// and deadline. It is exact for an equal split; a joint split stays as each would choose it alone.
+pub fn least_cost_together(stations: &[(RoundTerms, Vec<Job>)]) -> f64 {
+    let shared = match stations {
+        [] => return 0.0,
+        [(terms, jobs)] => return best_effort(terms, jobs).cost,
+        [(terms, _), ..] => terms,
+    };
+    let (mut served, mut links, mut charges) = (Vec::new(), Vec::new(), 0.0);
+    for (terms, jobs) in stations {
+        let allocations = best_effort(terms, jobs).allocations;
+        charges += loss_charges(terms, jobs, &allocations);
+        for (job, allocation) in jobs.iter().zip(allocations).filter(|(_, own)| !own.at_risk) {
+            served.push(*job);
+            links.push(FixedBand::new(job, allocation.bandwidth_hz, terms));
+        }
+    }
+    solve_on(shared, &served, links.into_iter()).cost + charges
 }

@@ -11,6 +11,7 @@ use skyfed_core::{
 use crate::allocation::{job, terms};
 
 pub fn observe(jobs: &[Job]) -> Observation {
+    let terms = terms(BandwidthSplit::Equal, 5.0);
     let candidate = |(job, id): (&Job, u32)| Candidate {
         id: VehicleId(id),
         position: Point::default(),
@@ -24,6 +25,7 @@ pub fn observe(jobs: &[Job]) -> Observation {
             age_s: 0.0,
         },
         download_s: job.start_s,
+        downlink_noise_w_per_hz: terms.noise_w_per_hz,
         battery: 1.0,
         history: History::default(),
     };
@@ -31,8 +33,14 @@ pub fn observe(jobs: &[Job]) -> Observation {
         round: 1,
         time_s: 0.0,
         loss: 1.0,
-        uav: Uav { id: UavId(0), position: Point::default(), altitude_m: 100.0, radius_m: 500.0 },
-        terms: terms(BandwidthSplit::Equal, 5.0),
+        uav: Uav {
+            id: UavId(0),
+            position: Point::default(),
+            altitude_m: 100.0,
+            radius_m: 500.0,
+            roadside: false,
+        },
+        terms,
         vehicles: jobs.iter().zip(0..).map(candidate).collect(),
     }
 }

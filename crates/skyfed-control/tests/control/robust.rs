@@ -11,8 +11,13 @@ use skyfed_world::traffic::MobilitySettings;
 
 use crate::allocation::{job, terms};
 
-const UAV: Uav =
-    Uav { id: UavId(0), position: Point::new(0.0, 0.0), altitude_m: 100.0, radius_m: 500.0 };
+const UAV: Uav = Uav {
+    id: UavId(0),
+    position: Point::new(0.0, 0.0),
+    altitude_m: 100.0,
+    radius_m: 500.0,
+    roadside: false,
+};
 
 fn parked(terms: RoundTerms, jobs: &[Job]) -> Observation {
     let mut seen =
@@ -24,6 +29,7 @@ fn parked(terms: RoundTerms, jobs: &[Job]) -> Observation {
             position: UAV.position,
             velocity: Velocity::default(),
             history: History::default(),
+            downlink_noise_w_per_hz: terms.noise_w_per_hz,
             battery: 1.0,
             download_s: start_s,
             device,

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use super::records::Format;
 use super::{
     EPISODES_FILE, EpisodeRow, FORMAT_FILE, FORMAT_VERSION, MAP_FILE, Map, PDR_FILE, PdrRow,
-    ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow,
-    spreadsheet,
+    ROUNDS_FILE, RoundRow, SCENARIO_FILE, STATIONS_FILE, SUMMARY_FILE, StationRow, Summary,
+    UPLOADS_FILE, UploadRow, spreadsheet,
 };
 use crate::{InputError, read_text};
 
@@ -23,6 +23,7 @@ pub struct Run {
     pub map: Map,
     pub rounds: Vec<RoundRow>,
     pub uploads: Vec<UploadRow>,
+    pub stations: Vec<StationRow>,
     /// These two are empty unless the run was on the sidelink.
     pub episodes: Vec<EpisodeRow>,
     pub pdr: Vec<PdrRow>,
@@ -40,17 +41,23 @@ impl Run {
         let may_be_torn = summary.is_none();
         let rounds: Vec<RoundRow> = read_table(&folder.join(ROUNDS_FILE), may_be_torn)?;
         let mut uploads: Vec<UploadRow> = read_table(&folder.join(UPLOADS_FILE), may_be_torn)?;
+        let mut stations: Vec<StationRow> =
+            read_optional(&folder.join(STATIONS_FILE), may_be_torn)?;
         if may_be_torn {
-            let whole: BTreeSet<_> = rounds.iter().map(|row| (row.round, row.uav)).collect();
-            uploads.retain(|upload| whole.contains(&(upload.round, upload.uav)));
+            let whole: BTreeSet<_> = rounds.iter().map(|row| row.round).collect();
+            uploads.retain(|upload| whole.contains(&upload.round));
+            stations.retain(|station| whole.contains(&station.round));
         }
-        uploads.iter_mut().for_each(|upload| spreadsheet::unguard(&mut upload.vehicle));
+        for UploadRow { vehicle, relay, .. } in &mut uploads {
+            relay.iter_mut().chain([vehicle]).for_each(spreadsheet::unguard);
+        }
         let scenario_toml = read_text(&folder.join(SCENARIO_FILE))?;
         Ok(Self {
             scenario_toml,
             map: read_json(&folder.join(MAP_FILE))?,
             rounds,
             uploads,
+            stations,
             episodes: read_optional(&folder.join(EPISODES_FILE), may_be_torn)?,
             pdr: read_optional(&folder.join(PDR_FILE), may_be_torn)?,
             summary,

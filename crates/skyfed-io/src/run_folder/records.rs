@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use skyfed_core::{Point, Uav};
 
-use super::{FrlSummary, SidelinkSummary, TrustSummary};
+use super::{FleetSummary, FrlSummary, SidelinkSummary, TrustSummary};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Format {
@@ -19,7 +19,7 @@ pub struct RoundRow {
     pub latency_s: f64,
     /// In this round alone.
     pub vehicle_energy_j: f64,
-    /// In this round and any wait before it.
+    /// Of all stations, in this round and any wait before it.
     pub uav_energy_j: f64,
     /// On test data, like `accuracy`; `None` in a round without evaluation.
     pub loss: Option<f64>,
@@ -28,17 +28,23 @@ pub struct RoundRow {
     pub delivered: u32,
     pub resource_cost: f64,
     pub hindsight_cost: f64,
-    pub uav: u32,
     pub in_range: u32,
     pub accepted: u32,
     pub non_finite: u32,
-    /// The model stayed as it was.
+    /// Every station's model stayed as it was.
     pub skipped: bool,
     /// On the UAV's own samples, like `validation_accuracy`; `None` where `loss` is.
     pub validation_loss: Option<f64>,
     pub validation_accuracy: Option<f64>,
     /// The share of other classes' test images that the trigger turns into the target class.
     pub backdoor_success: Option<f64>,
+    /// The vehicles that began it with another station than their last.
+    pub handovers: u32,
+    /// Part of `latency_s`.
+    pub merge_s: f64,
+    /// Part of `uav_energy_j`.
+    pub backhaul_energy_j: f64,
+    pub replacements: u32,
 }
 
 /// A row of `uploads.csv`: one selected vehicle in one round.
@@ -68,6 +74,14 @@ pub struct UploadRow {
     pub y_m: f64,
     /// An attacker that was attacking in this round.
     pub poisoned: bool,
+    /// The station that took the vehicle on when it left its own.
+    pub via_uav: Option<u32>,
+    /// The interruption and the backhaul that this cost.
+    pub handover_s: f64,
+    /// The vehicle that forwarded the update.
+    pub relay: Option<String>,
+    /// Part of `energy_j`.
+    pub relay_energy_j: f64,
 }
 
 /// `summary.json`.
@@ -103,6 +117,8 @@ pub struct Summary {
     pub wall_s: f64,
     /// The median.
     pub wall_s_per_round: Option<f64>,
+    #[serde(flatten)]
+    pub fleet: FleetSummary,
     #[serde(flatten)]
     pub trust: Option<TrustSummary>,
     #[serde(flatten)]

@@ -10,8 +10,8 @@ use skyfed_core::Tensor;
 use super::records::Format;
 use super::{
     EPISODES_FILE, EpisodeRow, FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, PDR_FILE,
-    PdrRow, ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary, UPLOADS_FILE, UploadRow,
-    spreadsheet,
+    PdrRow, ROUNDS_FILE, RoundRow, SCENARIO_FILE, STATIONS_FILE, SUMMARY_FILE, StationRow, Summary,
+    UPLOADS_FILE, UploadRow, spreadsheet,
 };
 use crate::{OutputError, tensors, write_atomically};
 
@@ -20,6 +20,7 @@ pub struct RunWriter {
     folder: PathBuf,
     rounds: Table,
     uploads: Table,
+    stations: Table,
     episodes: Option<Table>,
 }
 
@@ -33,8 +34,15 @@ impl RunWriter {
             folder: folder.to_owned(),
             rounds: Table::create::<RoundRow>(folder.join(ROUNDS_FILE))?,
             uploads: Table::create::<UploadRow>(folder.join(UPLOADS_FILE))?,
+            stations: Table::create::<StationRow>(folder.join(STATIONS_FILE))?,
             episodes: None,
         })
+    }
+
+    /// Comes before [`RunWriter::write_round`].
+    pub fn write_stations(&mut self, rows: &[StationRow]) -> Result<(), OutputError> {
+        rows.iter().try_for_each(|row| self.stations.write(row))?;
+        self.stations.flush()
     }
 
     /// Uploads are flushed first, so a round that is on disk has all of its uploads.
@@ -44,10 +52,13 @@ impl RunWriter {
         uploads: &[UploadRow],
     ) -> Result<(), OutputError> {
         for upload in uploads {
-            match spreadsheet::guard(&upload.vehicle) {
-                Some(vehicle) => self.uploads.write(&UploadRow { vehicle, ..upload.clone() })?,
-                None => self.uploads.write(upload)?,
+            let mut upload = upload.clone();
+            for name in upload.relay.iter_mut().chain([&mut upload.vehicle]) {
+                if let Some(guarded) = spreadsheet::guard(name) {
+                    *name = guarded;
+                }
             }
+            self.uploads.write(&upload)?;
         }
         self.uploads.flush()?;
         self.rounds.write(round)?;

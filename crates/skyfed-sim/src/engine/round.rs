@@ -1,9 +1,9 @@
-//! One round's record, the rules for the answers that fill it, and its costs.
+//! One station's round: its record, the rules for the answers that fill it, and its costs.
 
 use serde::{Deserialize, Serialize};
-use skyfed_control::allocation::{Job, best_effort, widest_share_hz};
+use skyfed_control::allocation::{Job, widest_share_hz};
 use skyfed_core::{Allocation, Candidate, Observation, VehicleId, gain_for_rate};
-use skyfed_world::{Outcome, Played, RoundStart, World, propulsion_power_w};
+use skyfed_world::{Air, Outcome, Played, RoundStart, World, hovering_power_w};
 
 /// Shares of the band may add up to this much more than it, for rounding.
 const BAND_GRACE: f64 = 1.0 + 1e-9;
@@ -19,10 +19,7 @@ pub struct Round {
     /// These two follow the order of the selected vehicles.
     pub allocations: Vec<Allocation>,
     pub played: Vec<Played>,
-    /// Hovering and broadcasting during the round.
-    pub uav_energy_j: f64,
-    /// Hovering since the last round ended, corrected for any flight since it began.
-    pub waiting_energy_j: f64,
+    pub broadcast_energy_j: f64,
 }
 
 impl Round {
@@ -40,24 +37,36 @@ impl Round {
         Ok(())
     }
 
-    pub(super) fn play(
-        &mut self,
-        world: &mut World,
-        allocations: Vec<Allocation>,
-    ) -> Result<(), String> {
+    pub(super) fn allocate(&mut self, allocations: Vec<Allocation>) -> Result<(), String> {
         self.check(&allocations)?;
-        self.played = (self.observation.vehicles.iter().zip(&allocations))
-            .map(|(vehicle, allocation)| {
-                world.play(&self.start, vehicle.id, vehicle.task, allocation)
-            })
-            .collect();
+        self.allocations = allocations;
+        Ok(())
+    }
+
+    pub(super) fn play(&mut self, world: &mut World, air: &Air) {
+        self.played = self.played_with(world, air, self.allocations.iter().copied());
         let bits = self.observation.vehicles.iter().map(|vehicle| vehicle.task.bits);
         world.queue_updates(&self.start, bits, &mut self.played);
-        self.allocations = allocations;
         let broadcast_s = self.played.iter().map(|played| played.download_s).fold(0.0, f64::max);
-        self.uav_energy_j =
-            propulsion_power_w(0.0) * self.latency_s() + world.broadcast_power_w * broadcast_s;
-        Ok(())
+        self.broadcast_energy_j = world.broadcast_power_w * broadcast_s;
+    }
+
+    fn played_with(
+        &self,
+        world: &mut World,
+        air: &Air,
+        allocations: impl Iterator<Item = Allocation>,
+    ) -> Vec<Played> {
+        let selected = &self.observation.vehicles;
+        let mut idle = Vec::new();
+        if world.relays() {
+            let is_idle = |id: &VehicleId| selected.binary_search_by_key(id, |v| v.id).is_err();
+            idle.extend(self.in_range.iter().map(|&(id, _)| id).filter(is_idle));
+        }
+        let play = |(vehicle, allocation): (&Candidate, Allocation)| {
+            world.play(&self.start, air, (vehicle.id, vehicle.task), &allocation, &mut idle)
+        };
+        selected.iter().zip(allocations).map(play).collect()
     }
 
     fn check(&self, allocations: &[Allocation]) -> Result<(), String> {
@@ -115,26 +124,34 @@ impl Round {
         self.start.time_s + self.latency_s()
     }
 
-    /// Eq. 16.
+    /// Eq. 16, relays included.
     pub fn vehicle_energy_j(&self) -> f64 {
-        self.played.iter().fold(0.0, |sum, played| sum + played.effort.energy_j())
+        self.played.iter().fold(0.0, |sum, played| sum + played.energy_j())
+    }
+
+    /// The station's hovering and broadcast, for as long as its own vehicles took.
+    pub fn uav_energy_j(&self) -> f64 {
+        hovering_power_w(&self.observation.uav) * self.latency_s() + self.broadcast_energy_j
     }
 
     /// The energy and latency terms of Eq. 21, and a charge for each update that did not arrive.
     pub fn resource_cost(&self) -> f64 {
-        let terms = &self.observation.terms;
-        let charges = (self.outcomes().filter(|(_, played)| played.outcome != Outcome::Delivered))
-            .map(|(lost, _)| terms.weights.loss_charge(&lost.device, &lost.task, terms.deadline_s));
-        terms.weights.cost(self.vehicle_energy_j(), self.latency_s()) + charges.sum::<f64>()
+        self.observation.terms.weights.cost(self.vehicle_energy_j(), self.latency_s())
+            + self.loss_charges()
     }
 
-    /// The exact optimum, had the UAV known the constant gain that matches the upload that each
-    /// vehicle would make flat out. It does not depend on the allocations.
-    pub(super) fn hindsight_cost(&self, world: &mut World) -> f64 {
+    pub(super) fn loss_charges(&self) -> f64 {
+        let terms = &self.observation.terms;
+        (self.outcomes().filter(|(_, played)| played.outcome != Outcome::Delivered))
+            .map(|(lost, _)| terms.weights.loss_charge(&lost.device, &lost.task, terms.deadline_s))
+            .sum()
+    }
+
+    /// Each vehicle's job, with the constant gain that matches the upload it would make flat out.
+    pub(super) fn hindsight_jobs(&self, world: &mut World, air: &Air) -> Vec<Job> {
         let Observation { vehicles, terms, .. } = &self.observation;
         let hz = widest_share_hz(terms, vehicles.len());
-        let job = |&Candidate { id, device, task, .. }: &Candidate| {
-            let played = world.play(&self.start, id, task, &Allocation::flat_out(hz));
+        let job = |(&Candidate { device, task, .. }, played): (&Candidate, Played)| {
             let gain = match played.outcome {
                 Outcome::Delivered => {
                     let rate_bps = task.bits / played.effort.upload_s;
@@ -142,8 +159,9 @@ impl Round {
                 }
                 _ => 0.0,
             };
-            Job::new(device, task, gain, played.download_s)
+            Job::new(device, task, gain, played.download_s + played.handover_s())
         };
-        best_effort(terms, &vehicles.iter().map(job).collect::<Vec<_>>()).cost
+        let flat_out = self.played_with(world, air, std::iter::repeat(Allocation::flat_out(hz)));
+        vehicles.iter().zip(flat_out).map(job).collect()
     }
 }

@@ -2,6 +2,9 @@
 
 use rand::RngExt;
 use skyfed_core::{RoundTerms, Seed, Task, VehicleId};
+use skyfed_world::Battery;
+
+use super::FleetRound;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -14,6 +17,17 @@ pub struct Rules {
     pub period_s: Option<f64>,
     pub rounds: u32,
     pub stop_time_s: Option<f64>,
+    pub merge_every: u32,
+    /// What each UAV starts with.
+    pub battery: Battery,
+    pub replacement_s: f64,
+}
+
+impl Rules {
+    pub(super) fn is_last(&self, round: &FleetRound) -> bool {
+        round.number() == self.rounds
+            || self.stop_time_s.is_some_and(|stop_s| round.end_s() >= stop_s)
+    }
 }
 
 /// The vehicles' work in a round.

@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{SettingError, state};
 use skyfed_fl::model::{Evaluation, Mode};
@@ -77,10 +78,31 @@ fn pilot(
     Ok(rows)
 }
 
-/// Each round moves along the curves by the share of its updates that arrived.
+/// Each round moves along the curves by the share of its updates that arrived, at all stations.
 pub(crate) struct CurveLearning {
-    pub curves: Curves,
-    pub progress: f64,
+    curves: Curves,
+    tally: Tally,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Tally {
+    /// The progress before this round.
+    earlier: f64,
+    round: u32,
+    selected: usize,
+    delivered: usize,
+}
+
+impl Tally {
+    fn progress(&self) -> f64 {
+        self.earlier + self.delivered as f64 / self.selected.max(1) as f64
+    }
+}
+
+impl CurveLearning {
+    pub fn new(curves: Curves) -> Self {
+        Self { curves, tally: Tally::default() }
+    }
 }
 
 impl Learning for CurveLearning {
@@ -91,30 +113,36 @@ impl Learning for CurveLearning {
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {
         let verdict = |vehicle| Verdict::accepted(vehicle, 1.0);
         let verdicts: Vec<Verdict> = round.delivered().map(verdict).collect();
-        self.progress += verdicts.len() as f64 / round.played.len() as f64;
+        let tally = &mut self.tally;
+        if tally.round != round.start.round {
+            *tally =
+                Tally { earlier: tally.progress(), round: round.start.round, ..Tally::default() };
+        }
+        tally.selected += round.played.len();
+        tally.delivered += verdicts.len();
         Ok(Review { skipped: verdicts.is_empty(), verdicts, non_finite: 0 })
     }
 
     fn validate(&self) -> Result<Evaluation, PluginError> {
-        Ok(self.curves.validation.at(self.progress))
+        Ok(self.curves.validation.at(self.tally.progress()))
     }
 
     fn validate_with(&self, extra_share: f64) -> Option<Evaluation> {
-        Some(self.curves.validation.at((self.progress + extra_share).max(0.0)))
+        Some(self.curves.validation.at((self.tally.progress() + extra_share).max(0.0)))
     }
 
     fn test(&mut self) -> Result<Evaluation, PluginError> {
-        Ok(self.curves.test.at(self.progress))
+        Ok(self.curves.test.at(self.tally.progress()))
     }
 }
 
 impl Plugin for CurveLearning {
     fn save(&self) -> Vec<u8> {
-        state::encode(&self.progress)
+        state::encode(&self.tally)
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        self.progress = state::decode(saved)?;
+        self.tally = state::decode(saved)?;
         Ok(())
     }
 }

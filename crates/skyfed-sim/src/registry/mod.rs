@@ -4,7 +4,9 @@ mod federated;
 
 use std::sync::Arc;
 
+use skyfed_control::placement::{Follow, Hover, Patrol};
 use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
+use skyfed_core::placement::Placement;
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
 use skyfed_core::{Dataset, SettingError};
 use skyfed_fl::model::Model;
@@ -64,6 +66,7 @@ impl<Made> Catalogue<Made> {
 /// The default registry holds the built-in plug-ins.
 #[derive(Clone)]
 pub struct Registry {
+    pub placements: Catalogue<Box<dyn Placement>>,
     pub selectors: Catalogue<Box<dyn Selector>>,
     pub schedulers: Catalogue<Box<dyn Scheduler>>,
     pub attacks: Catalogue<Option<Box<dyn Attack>>>,
@@ -73,8 +76,11 @@ pub struct Registry {
 
 impl Registry {
     /// Each key that names a plug-in, with the names that it accepts.
-    pub(crate) fn choices(&self) -> [(&'static str, Vec<&str>); 5] {
+    pub(crate) fn choices(&self) -> [(&'static str, Vec<&str>); 6] {
+        let (key, mut placements) = self.placements.choices();
+        placements.insert(0, "auto");
         [
+            (key, placements),
             self.selectors.choices(),
             self.schedulers.choices(),
             self.attacks.choices(),
@@ -87,12 +93,17 @@ impl Registry {
 impl Default for Registry {
     fn default() -> Self {
         let mut registry = Self {
+            placements: Catalogue::new("uav.placement"),
             selectors: Catalogue::new("selection.method"),
             schedulers: Catalogue::new("scheduler.method"),
             attacks: Catalogue::new("attack.kind"),
             aggregators: Catalogue::new("aggregation.method"),
             models: Catalogue::new("model.name"),
         };
+        (registry.placements)
+            .add("hover", |_, _| Ok(Box::new(Hover)))
+            .add("follow", |_, _| Ok(Box::new(Follow)))
+            .add("path", |s, _| Ok(Box::new(Patrol::new(&s.uav)?)));
         (registry.schedulers)
             .add("robust", |s, _| {
                 Ok(Box::new(Robust::new(

@@ -17,7 +17,10 @@ use skyfed_world::channel::ChannelSettings;
 use skyfed_world::queue::QueueSettings;
 use skyfed_world::sidelink::SidelinkSettings;
 use skyfed_world::traffic::MobilitySettings;
-use skyfed_world::{FleetSettings, UavSettings, propulsion_power_w};
+use skyfed_world::{
+    BackhaulSettings, FleetSettings, RelaySettings, RoadsideSettings, UavSettings,
+    propulsion_power_w,
+};
 
 use crate::frl::{FrlMode, FrlSettings};
 use crate::training::PolicySettings;
@@ -51,7 +54,10 @@ pub struct Scenario {
     pub fleet: FleetSettings,
     pub mobility: MobilitySettings,
     pub uav: UavSettings,
+    pub roadside: RoadsideSettings,
     pub channel: ChannelSettings,
+    pub backhaul: BackhaulSettings,
+    pub relay: RelaySettings,
     pub cost: CostSettings,
     pub task: TaskSettings,
     pub data: DataSettings,
@@ -81,7 +87,10 @@ impl Default for Scenario {
             fleet: Default::default(),
             mobility: Default::default(),
             uav: Default::default(),
+            roadside: Default::default(),
             channel: Default::default(),
+            backhaul: Default::default(),
+            relay: Default::default(),
             cost: Default::default(),
             task: Default::default(),
             data: Default::default(),
@@ -108,7 +117,12 @@ impl Scenario {
         Seed::new(self.seed)
     }
 
-    /// The most vehicles that a built-in selector could pick in a round.
+    /// The UAVs and the roadside units together.
+    pub fn station_count(&self) -> usize {
+        self.uav.count + self.roadside.units()
+    }
+
+    /// The most vehicles that a built-in selector could pick for one station in a round.
     pub fn largest_cohort(&self) -> usize {
         let fleet = if self.mobility.trace.is_some() || self.frl.scenes.is_some() {
             usize::MAX
@@ -144,14 +158,14 @@ impl Scenario {
 
     pub fn terms(&self) -> RoundTerms {
         RoundTerms {
-            bandwidth_hz: self.channel.bandwidth_hz,
+            bandwidth_hz: self.channel.station_band_hz(self.station_count()),
             noise_w_per_hz: self.channel.noise_w_per_hz(),
             bandwidth_split: self.scheduler.bandwidth_split,
             deadline_s: self.scheduler.deadline_s,
             weights: CostWeights {
                 energy: self.cost.energy_weight,
                 latency: self.cost.latency_weight
-                    + self.cost.uav_energy_weight * propulsion_power_w(0.0),
+                    + self.cost.uav_energy_weight * propulsion_power_w(0.0) * self.uav.count as f64,
             },
         }
     }
@@ -179,7 +193,7 @@ pub struct CostSettings {
     /// The cost of a second of latency.
     #[schemars(range(min = 0, max = 1e6))]
     pub latency_weight: f64,
-    /// The cost of a joule of the UAV's hovering during a round, which makes each second dearer.
+    /// The cost of a joule of the UAVs' hovering during a round, which makes each second dearer.
     #[schemars(range(min = 0, max = 1e6))]
     pub uav_energy_weight: f64,
     /// The weight of the model's loss in a learning agent's reward; no part of the resource cost.

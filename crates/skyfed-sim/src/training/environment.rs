@@ -13,7 +13,7 @@ use skyfed_rl::{Ending, Environment, Spaces, Transition};
 use super::Credit;
 use super::reward::Judge;
 use crate::scenario::{Kind, Scenario};
-use crate::{Curves, Error, Finished, Inputs, Registry, Simulation};
+use crate::{Curves, Error, Finished, Inputs, Registry, Simulation, setup};
 
 /// Starts runs of one scenario that differ only in their seed.
 pub struct Episodes {
@@ -35,6 +35,10 @@ impl Episodes {
             )
             .into());
         }
+        setup::check_lone_uav(
+            scenario,
+            "`train` teaches the scheduler of one UAV, which a fleet can then use",
+        )?;
         let mut scenario = scenario.clone();
         let by_curve = *scenario.training.mode.get_or_insert(Mode::Curve) == Mode::Curve;
         let curves = by_curve.then(|| Curves::fit(&scenario, inputs, registry)).transpose()?;
@@ -50,7 +54,7 @@ impl Episodes {
             Simulation::with_curves(&scenario, &self.inputs, &self.registry, self.curves)?;
         if let Some([from, to]) = scenario.policy.selected {
             let seed = scenario.root_seed();
-            simulation.selector =
+            simulation.selectors[0] =
                 Box::new(SomeAtRandom { counts: [from.min(to), from.max(to)], seed });
         }
         Ok(simulation)
@@ -118,7 +122,8 @@ impl Environment for AllocationEnvironment {
         let by_difference = episodes.scenario.policy.credit == Credit::Difference;
         let reference = by_difference.then(|| simulation.try_out(&reference)).transpose()?;
 
-        let Finished { mut round, validation, .. } = simulation.finish_round(allocations)?;
+        let Finished { round: mut fleet, validation, .. } = simulation.finish_round(allocations)?;
+        let mut round = fleet.cells.swap_remove(0);
         let learning = simulation.learning.as_ref();
         let model = validation.map_or_else(|| learning.validate(), Ok)?;
         let (reward, delivered) = (judge.reward(&round, model), round.delivered().count());

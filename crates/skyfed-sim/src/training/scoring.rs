@@ -33,7 +33,7 @@ impl Tally {
         self.cost += round.resource_cost();
         self.hindsight_cost += hindsight_cost;
         self.energy_j += round.vehicle_energy_j();
-        self.uav_energy_j += round.uav_energy_j;
+        self.uav_energy_j += round.uav_energy_j();
         self.latency_s += round.latency_s();
         self.uploads += round.played.len() as f64;
         self.lost += (round.played.len() - round.delivered().count()) as f64;
@@ -88,7 +88,7 @@ impl Contest<'_> {
             }
             let own = simulation.finish_round(policy.schedule(&selected)?)?.round;
             let hindsight = if self.with_hindsight { simulation.hindsight_cost(&own) } else { 0.0 };
-            for (tally, round) in tallies.iter_mut().zip([&own].into_iter().chain(&tried)) {
+            for (tally, round) in tallies.iter_mut().zip(own.cells.iter().chain(&tried)) {
                 tally.add(round, hindsight);
             }
         }

@@ -13,7 +13,7 @@ use rand::RngExt;
 use skyfed_core::{ChannelEstimate, Db, Point, Seed, Uav, VehicleId};
 
 use self::fading::{Rays, Rician};
-pub use self::settings::{Blockage, ChannelSettings, Downlink, Fading};
+pub use self::settings::{Blockage, ChannelSettings, Downlink, Fading, Spectrum};
 use self::shadowing::Shadowing;
 use crate::traffic::Leg;
 
@@ -93,7 +93,7 @@ impl Link<'_> {
         let seed = self.seed(self.channel.blockage_seed);
         let stretch = odometer_m / settings.blockage_length_m + seed.stream().random::<f64>();
         let rank: f64 = seed.of((stretch.floor() as i64).cast_unsigned()).stream().random();
-        rank < settings.blockage.line_of_sight_probability(self.uav.altitude_m, ground_m)
+        rank < settings.clear_probability(&self.uav, ground_m)
     }
 
     pub fn local_mean(&self, place: Place) -> LocalMean {
@@ -101,11 +101,12 @@ impl Link<'_> {
         let ground_m = self.uav.position.distance_m(place.position);
         let line_of_sight = self.line_of_sight(ground_m, place.odometer_m);
         let distance_m = (ground_m.powi(2) + self.uav.altitude_m.powi(2)).sqrt();
-        let mut gain = settings.path_gain(distance_m, line_of_sight);
-        if settings.shadowing_db.0 > 0.0 {
+        let mut gain = settings.station_gain(&self.uav, distance_m, line_of_sight);
+        let deviation = settings.shadowing_at(&self.uav);
+        if deviation.0 > 0.0 {
             let lengths = place.odometer_m / settings.shadowing_length_m;
             let shadow = self.channel.shadowing.at(self.seed(self.channel.shadowing_seed), lengths);
-            gain *= Db(settings.shadowing_db.0 * shadow).ratio();
+            gain *= Db(deviation.0 * shadow).ratio();
         }
         LocalMean { gain, line_of_sight }
     }

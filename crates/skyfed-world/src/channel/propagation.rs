@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use skyfed_core::Db;
+use skyfed_core::{Db, Uav};
 
 use super::{Blockage, ChannelSettings};
 
@@ -15,6 +15,29 @@ impl ChannelSettings {
         let excess = if line_of_sight { self.los_loss_db } else { self.nlos_loss_db };
         let free_space = (self.wavelength_m() / (4.0 * PI * distance_m.max(NEAREST_M))).powi(2);
         free_space * Db(self.antenna_gain_db.0 - excess.0).ratio()
+    }
+
+    /// That, or for a roadside unit the loss from a base station to a vehicle in TR 36.885 A.1.4,
+    /// `128.1 + 37.6 lg(km)`. It is given for 2 GHz, and we scale it as free space scales.
+    pub fn station_gain(&self, station: &Uav, distance_m: f64, line_of_sight: bool) -> f64 {
+        if !station.roadside {
+            return self.path_gain(distance_m, line_of_sight);
+        }
+        let loss_db =
+            128.1 + 37.6 * (distance_m / 1e3).log10() + 20.0 * (self.carrier_hz / 2e9).log10();
+        Db(self.antenna_gain_db.0 - loss_db).ratio().min(self.path_gain(distance_m, true))
+    }
+
+    /// The ground law already holds the clutter, so such a link always counts as blocked.
+    pub(super) fn clear_probability(&self, station: &Uav, ground_m: f64) -> f64 {
+        if station.roadside {
+            return 0.0;
+        }
+        self.blockage.line_of_sight_probability(station.altitude_m, ground_m)
+    }
+
+    pub(super) fn shadowing_at(&self, station: &Uav) -> Db {
+        if station.roadside { self.ground_shadowing_db } else { self.shadowing_db }
     }
 }
 

@@ -27,13 +27,25 @@ pub enum Blockage {
     HighRise,
 }
 
-/// The radio link between a vehicle and the UAV.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spectrum {
+    Split,
+    Shared,
+}
+
+/// The radio link between a vehicle and a station.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelSettings {
     /// The band that the selected vehicles share.
     #[schemars(range(min = 1, max = 1e10))]
     pub bandwidth_hz: f64,
+    /// Several stations each get an equal part of the band (split), or all use it and interfere.
+    pub spectrum: Spectrum,
+    /// With shared spectrum, a sender farther away than this does not interfere.
+    #[schemars(range(min = 1, max = 1e8))]
+    pub interference_range_m: f64,
     /// The carrier frequency.
     #[schemars(range(min = 1e8, max = 1e11))]
     pub carrier_hz: f64,
@@ -70,6 +82,9 @@ pub struct ChannelSettings {
     /// The standard deviation of log-normal shadowing.
     #[schemars(range(min = 0, max = 20))]
     pub shadowing_db: Db,
+    /// That deviation on the link to a roadside unit.
+    #[schemars(range(min = 0, max = 20))]
+    pub ground_shadowing_db: Db,
     /// The distance driven over which shadowing's correlation falls to 1/e.
     #[schemars(range(min = 1, max = 1e6))]
     pub shadowing_length_m: f64,
@@ -79,6 +94,8 @@ impl Default for ChannelSettings {
     fn default() -> Self {
         Self {
             bandwidth_hz: 10e6,
+            spectrum: Spectrum::Split,
+            interference_range_m: 3000.0,
             carrier_hz: 2e9,
             antenna_gain_db: Db(6.0),
             noise_dbm_per_hz: Dbm(-174.0),
@@ -92,12 +109,21 @@ impl Default for ChannelSettings {
             los_loss_db: Db(1.0),
             nlos_loss_db: Db(20.0),
             shadowing_db: Db(4.0),
+            ground_shadowing_db: Db(8.0),
             shadowing_length_m: 50.0,
         }
     }
 }
 
 impl ChannelSettings {
+    /// The band that each of so many stations has.
+    pub fn station_band_hz(&self, stations: usize) -> f64 {
+        match self.spectrum {
+            Spectrum::Split => self.bandwidth_hz / stations as f64,
+            Spectrum::Shared => self.bandwidth_hz,
+        }
+    }
+
     pub fn noise_w_per_hz(&self) -> f64 {
         self.noise_dbm_per_hz.watts() * self.noise_figure_db.ratio()
     }

@@ -2,7 +2,8 @@
 
 use skyfed_core::{Db, Dbm, Point};
 
-use super::propagation::Propagation;
+use super::corners::{Corners, Streets};
+use super::propagation::{CARRIER_GHZ, Propagation};
 use super::rules::Rules;
 use super::statistics::{DISTANCE_STEP_M, DISTANCES};
 use crate::channel::Place;
@@ -12,8 +13,6 @@ use crate::traffic::{Roads, Traffic};
 const FULL_POWER: Dbm = Dbm(23.0);
 /// A sender whose mean power is this far below both the noise and the threshold is ignored.
 const NEGLIGIBLE: Db = Db(-6.0);
-/// Two lanes and a pavement (TR 36.885 A.1.2).
-const HALF_STREET_M: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Link {
@@ -38,8 +37,7 @@ struct Spot {
     strip: i32,
     place: Place,
     shadow_key: u64,
-    /// The street of each axis on which it stands; at a junction it has both.
-    streets: [Option<u32>; 2],
+    streets: Streets,
 }
 
 #[derive(Clone, Debug)]
@@ -49,8 +47,7 @@ pub(super) struct Layout {
     range_m: f64,
     /// The length of a highway whose ends are joined.
     ring_m: Option<f64>,
-    /// On a grid, the x of each north-south street and the y of each east-west one, rising.
-    streets_m: Option<[Vec<f64>; 2]>,
+    corners: Corners,
     spots: Vec<Spot>,
     /// By strip, then by x.
     sorted: Vec<Spot>,
@@ -62,27 +59,18 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(rules: &Rules, traffic: &Traffic) -> Self {
         let settings = &rules.settings;
-        let propagation = Propagation::new(settings);
+        let propagation = Propagation::new(settings, CARRIER_GHZ);
         let weakest_w = f64::from(rules.noise_w.min(rules.sensing_w)) * NEGLIGIBLE.ratio();
         let strongest_w = settings.tx_power_dbm.watts().max(FULL_POWER.watts());
         let horizon_m = (propagation.reach_m(weakest_w / strongest_w))
             .max(settings.range_m)
             .max(DISTANCES as f64 * DISTANCE_STEP_M);
-        let kind = traffic.kind();
-        let roads = kind.map_or(Vec::new(), |_| traffic.roads());
-        let streets_m = |axis: fn(&Point) -> f64| {
-            let across = roads.iter().filter(|road| axis(&road[0]) == axis(&road[1]));
-            let mut streets_m: Vec<f64> = across.map(|road| axis(&road[0])).collect();
-            streets_m.sort_by(f64::total_cmp);
-            streets_m
-        };
         Self {
             propagation,
             horizon_m,
             range_m: settings.range_m,
-            ring_m: (kind == Some(Roads::Highway)).then(|| roads[0][1].x_m),
-            streets_m: (kind == Some(Roads::Grid))
-                .then(|| [streets_m(|at| at.x_m), streets_m(|at| at.y_m)]),
+            ring_m: (traffic.kind() == Some(Roads::Highway)).then(|| traffic.roads()[0][1].x_m),
+            corners: Corners::of(traffic),
             spots: Vec::new(),
             sorted: Vec::new(),
             links: Vec::new(),
@@ -94,13 +82,9 @@ impl Layout {
     pub fn survey(&mut self, vehicles: impl Iterator<Item = (Place, u64)>) {
         self.spots.clear();
         for (index, (place, shadow_key)) in (0..).zip(vehicles) {
-            let Point { x_m, y_m } = place.position;
-            let streets = self
-                .streets_m
-                .as_ref()
-                .map_or([None; 2], |[xs_m, ys_m]| [street_at(xs_m, x_m), street_at(ys_m, y_m)]);
+            let streets = self.corners.streets_at(place.position);
             // Rounded, so that a road along the x axis lies in one strip.
-            let strip = (y_m / self.horizon_m).round() as i32;
+            let strip = (place.position.y_m / self.horizon_m).round() as i32;
             self.spots.push(Spot { index, strip, place, shadow_key, streets });
         }
         self.sorted.clone_from(&self.spots);
@@ -153,15 +137,8 @@ impl Layout {
                 if to.index == from.index || distance_m > self.horizon_m {
                     continue;
                 }
-                let shares = |axis: usize| {
-                    from.streets[axis].is_some_and(|street| to.streets[axis] == Some(street))
-                };
-                let round_corner = self.streets_m.is_some() && !shares(0) && !shares(1);
-                let mean = if round_corner {
-                    self.propagation.corner_gain(east_m.abs(), north_m.abs())
-                } else {
-                    self.propagation.line_of_sight_gain(distance_m)
-                };
+                let round_corner = self.corners.part(from.streets, to.streets);
+                let mean = self.propagation.mean_gain([east_m, north_m], round_corner);
                 let pair = from.shadow_key.wrapping_add(to.shadow_key);
                 let driven_m = from.place.odometer_m + to.place.odometer_m;
                 links.push(Link {
@@ -173,12 +150,4 @@ impl Layout {
             }
         }
     }
-}
-
-fn street_at(streets_m: &[f64], at_m: f64) -> Option<u32> {
-    let next = streets_m.partition_point(|street_m| *street_m < at_m - HALF_STREET_M);
-    streets_m
-        .get(next)
-        .is_some_and(|street_m| *street_m <= at_m + HALF_STREET_M)
-        .then_some(next as u32)
 }

@@ -2,9 +2,10 @@
 
 mod access;
 mod air;
+pub(crate) mod corners;
 mod format;
 mod layout;
-mod propagation;
+pub(crate) mod propagation;
 mod radio;
 mod rules;
 mod sensing;

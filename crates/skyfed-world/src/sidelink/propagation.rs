@@ -13,7 +13,8 @@ const SHADOW_STRETCH_M: f64 = 50.0;
 const SHADOW_BITS: u32 = 12;
 
 #[derive(Clone, Debug)]
-pub(super) struct Propagation {
+pub(crate) struct Propagation {
+    carrier_ghz: f64,
     breakpoint_m: f64,
     /// The gain at 1 m of each of the three laws.
     free_space: f64,
@@ -24,8 +25,8 @@ pub(super) struct Propagation {
 }
 
 impl Propagation {
-    pub fn new(settings: &SidelinkSettings) -> Self {
-        let (height_m, lg_carrier) = (settings.effective_height_m, CARRIER_GHZ.log10());
+    pub fn new(settings: &SidelinkSettings, carrier_ghz: f64) -> Self {
+        let (height_m, lg_carrier) = (settings.effective_height_m, carrier_ghz.log10());
         let gain = |loss_db: f64| Db(settings.antenna_gain_db.0 - loss_db).ratio();
         let count = 1 << SHADOW_BITS;
         let normal =
@@ -34,16 +35,27 @@ impl Propagation {
             (0..count).map(|rank| Db(deviation_db * normal(rank)).ratio() as f32).collect()
         };
         Self {
-            breakpoint_m: 4.0 * height_m * height_m * CARRIER_GHZ / 0.3,
-            free_space: gain(46.4 + 20.0 * (CARRIER_GHZ / 5.0).log10()),
+            carrier_ghz,
+            breakpoint_m: 4.0 * height_m * height_m * carrier_ghz / 0.3,
+            free_space: gain(46.4 + 20.0 * (carrier_ghz / 5.0).log10()),
             near: gain(27.0 + 20.0 * lg_carrier),
             far: gain(7.56 - 34.6 * height_m.log10() + 2.7 * lg_carrier),
             shadows: [1.0, 4.0 / 3.0].map(|scale| shadows(scale * settings.shadowing_db.0)),
         }
     }
 
+    /// Between vehicles that are so far apart to the east and to the north.
     #[inline]
-    pub fn line_of_sight_gain(&self, distance_m: f64) -> f64 {
+    pub fn mean_gain(&self, [east_m, north_m]: [f64; 2], round_corner: bool) -> f64 {
+        if round_corner {
+            self.corner_gain(east_m.abs(), north_m.abs())
+        } else {
+            self.line_of_sight_gain((east_m * east_m + north_m * north_m).sqrt())
+        }
+    }
+
+    #[inline]
+    fn line_of_sight_gain(&self, distance_m: f64) -> f64 {
         let distance_m = distance_m.max(NEAREST_M);
         let inverse_square = 1.0 / (distance_m * distance_m);
         let relative = if distance_m < self.breakpoint_m {
@@ -55,12 +67,12 @@ impl Propagation {
     }
 
     /// Along two streets that meet at a right angle; never more than in a straight line.
-    pub fn corner_gain(&self, first_m: f64, second_m: f64) -> f64 {
+    fn corner_gain(&self, first_m: f64, second_m: f64) -> f64 {
         let gain = |along_m: f64, across_m: f64| {
             let exponent = (2.8 - 0.0024 * along_m).max(1.84);
             let turn_db = 17.3 - 12.5 * exponent
                 + 10.0 * exponent * across_m.max(NEAREST_M).log10()
-                + 3.0 * CARRIER_GHZ.log10();
+                + 3.0 * self.carrier_ghz.log10();
             self.line_of_sight_gain(along_m) * Db(-turn_db).ratio()
         };
         let straight = self.line_of_sight_gain(first_m.hypot(second_m));
@@ -83,7 +95,7 @@ impl Propagation {
 }
 
 /// A vehicle's half of a pair's key. The sum of two is the same in both directions.
-pub(super) fn shadow_key(seed: Seed) -> u64 {
+pub(crate) fn shadow_key(seed: Seed) -> u64 {
     rand::Rng::next_u64(&mut seed.purpose("shadowing").stream())
 }
 
@@ -100,7 +112,10 @@ mod tests {
     use super::*;
 
     fn at_height(effective_height_m: f64) -> Propagation {
-        Propagation::new(&SidelinkSettings { effective_height_m, ..Default::default() })
+        Propagation::new(
+            &SidelinkSettings { effective_height_m, ..Default::default() },
+            CARRIER_GHZ,
+        )
     }
 
     #[test]

@@ -3,22 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use skyfed_core::lattice::{Square, square_at};
 use skyfed_core::{Point, Trace, Velocity};
+
+use super::spread::evenly;
 
 /// Bounds the memory and the search, however long the trace or wide its map.
 const MOST_SAMPLES: usize = 1 << 17;
 const SAMPLES_PER_LEG: usize = 16;
 /// A tile is a square as wide as the disc's radius. It has this many cells each way.
 const CELLS_PER_TILE: i64 = 16;
-
-/// A square of a lattice that has a corner at the origin.
-pub(super) type Square = (i64, i64);
-
-pub(super) fn square_at(point: Point, side_m: f64) -> Square {
-    // Saturating at 32 bits leaves room to step to the neighbours.
-    let index = |coordinate_m: f64| i64::from((coordinate_m / side_m).floor() as i32);
-    (index(point.x_m), index(point.y_m))
-}
 
 /// Samples of vehicle-time, lumped at their centroid.
 #[derive(Clone, Copy, Default)]
@@ -35,10 +29,15 @@ impl Lump {
     }
 }
 
+pub(super) fn middle(samples: &[Point]) -> Point {
+    let lumps = samples.iter().map(|&centroid| Lump { samples: 1, centroid });
+    lumps.fold(Lump::default(), Lump::joined).centroid
+}
+
 /// Tries the centre of every cell, in the tiles whose surroundings could beat the best so far.
-pub(super) fn busiest_point(trace: &Trace, radius_m: f64) -> Point {
+pub(super) fn busiest_point(samples: &[Point], radius_m: f64) -> Point {
     let cell_m = radius_m / CELLS_PER_TILE as f64;
-    let tiles = lumps_by_tile(trace, cell_m);
+    let tiles = lumps_by_tile(samples, cell_m);
     let mut best = (0, Point::default());
     for (tile, most_samples) in tiles_by_promise(&tiles) {
         if most_samples <= best.0 {
@@ -91,23 +90,21 @@ fn tiles_by_promise(tiles: &BTreeMap<Square, Vec<Lump>>) -> Vec<(Square, usize)>
     ranked
 }
 
-/// Samples the paths at equal steps of vehicle-time, and lumps the samples of each cell.
-fn lumps_by_tile(trace: &Trace, cell_m: f64) -> BTreeMap<Square, Vec<Lump>> {
+/// Points at equal steps of vehicle-time along the paths: `least` of them or more.
+pub(super) fn samples(trace: &Trace, least: usize) -> Vec<Point> {
     let legs = || trace.tracks.iter().flat_map(|track| &track.spells).flat_map(|it| it.windows(2));
-    let total_s: f64 = legs().map(|leg| leg[1].time_s - leg[0].time_s).sum();
-    let step_s = total_s / (legs().count() * SAMPLES_PER_LEG).min(MOST_SAMPLES) as f64;
+    let legs =
+        || legs().map(|leg| (leg[0].position, leg[1].position, leg[1].time_s - leg[0].time_s));
+    let total_s: f64 = legs().map(|(.., duration_s)| duration_s).sum();
+    evenly(legs(), total_s / (legs().count() * SAMPLES_PER_LEG).min(MOST_SAMPLES).max(least) as f64)
+}
+
+/// Lumps the samples of each cell.
+fn lumps_by_tile(samples: &[Point], cell_m: f64) -> BTreeMap<Square, Vec<Lump>> {
     let mut cells: BTreeMap<Square, Lump> = BTreeMap::new();
-    let mut due_s = step_s / 2.0;
-    for leg in legs() {
-        let duration_s = leg[1].time_s - leg[0].time_s;
-        while due_s < duration_s {
-            let velocity = Velocity::between(leg[0].position, leg[1].position, duration_s);
-            let centroid = leg[0].position.moved(velocity, due_s);
-            let cell = cells.entry(square_at(centroid, cell_m)).or_default();
-            *cell = cell.joined(Lump { samples: 1, centroid });
-            due_s += step_s;
-        }
-        due_s -= duration_s;
+    for &centroid in samples {
+        let cell = cells.entry(square_at(centroid, cell_m)).or_default();
+        *cell = cell.joined(Lump { samples: 1, centroid });
     }
     let mut tiles: BTreeMap<Square, Vec<Lump>> = BTreeMap::new();
     for ((column, row), lump) in cells {

@@ -11,6 +11,7 @@ mod replay;
 mod settings;
 mod shuttle;
 mod simulation;
+mod spread;
 mod streets;
 
 use std::sync::Arc;
@@ -114,8 +115,30 @@ impl Traffic {
     pub fn busiest_point(&self, radius_m: f64) -> Point {
         match &self.0 {
             Source::Generated(generated) => generated.network().busiest_point(radius_m),
-            Source::Replay(replay) => hotspot::busiest_point(replay.trace(), radius_m),
+            Source::Replay(replay) => {
+                hotspot::busiest_point(&hotspot::samples(replay.trace(), 1), radius_m)
+            }
             Source::Shuttle(_) => Point::default(),
+        }
+    }
+
+    /// A place for a station of each of these radii. Several each take an equal share of the
+    /// traffic: the middle of a share of generated roads, or the busiest disc in one of a trace.
+    pub fn spread(&self, radii_m: &[f64]) -> Vec<Point> {
+        let (count, least) = (radii_m.len(), radii_m.len() * spread::SAMPLES_PER_SHARE);
+        match &self.0 {
+            _ if count <= 1 => {
+                radii_m.iter().map(|&radius_m| self.busiest_point(radius_m)).collect()
+            }
+            Source::Replay(replay) => {
+                let mut samples = hotspot::samples(replay.trace(), least);
+                let shares = spread::shares(&mut samples, count).into_iter().zip(radii_m);
+                shares.map(|(share, &radius_m)| hotspot::busiest_point(share, radius_m)).collect()
+            }
+            Source::Generated(_) | Source::Shuttle(_) => {
+                let mut samples = spread::along(&self.roads(), least);
+                spread::shares(&mut samples, count).into_iter().map(hotspot::middle).collect()
+            }
         }
     }
 

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
+use skyfed_core::lattice::square_at;
 use skyfed_core::{Point, Trace};
-
-use super::hotspot::square_at;
 
 const MOST_POINTS: usize = 20_000;
 const FINEST_CELL_M: f64 = 5.0;

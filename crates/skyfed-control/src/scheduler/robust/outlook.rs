@@ -66,7 +66,10 @@ impl<'a> Outlook<'a> {
         compute_s: f64,
     ) -> Self {
         let (terms, Candidate { device, task, estimate, .. }) = (&seen.terms, vehicle);
-        let (band_hz, broadcast_w) = (terms.bandwidth_hz, robust.broadcast_power_w);
+        // The power that gives the download its own SINR against the uplink's noise.
+        let broadcast_w =
+            robust.broadcast_power_w * (terms.noise_w_per_hz / vehicle.downlink_noise_w_per_hz);
+        let band_hz = terms.bandwidth_hz;
         let broadcast_bps =
             |gain| shannon_rate_bps(band_hz, broadcast_w, gain, terms.noise_w_per_hz);
         let model_bits = vehicle.download_s * broadcast_bps(estimate.gain);

@@ -39,7 +39,8 @@ impl<'a> Walk<'a> {
     ) -> Self {
         let estimate_m = -vehicle.velocity.speed_mps() * vehicle.estimate.age_s;
         let distance_m = path::ground_m(uav, vehicle, estimate_m).hypot(uav.altitude_m);
-        let path_gain = forecaster.settings.path_gain(distance_m, vehicle.estimate.line_of_sight);
+        let path_gain =
+            forecaster.settings.station_gain(uav, distance_m, vehicle.estimate.line_of_sight);
         let shadow = (vehicle.estimate.mean_gain / path_gain).ln() as f32;
         let mut normals = [&design.lucky_normals, &design.normals];
         if one_fade {
@@ -65,7 +66,7 @@ impl<'a> Walk<'a> {
 
     fn clear_probability(&self, place_m: f64) -> f64 {
         let ground_m = path::ground_m(self.uav, self.vehicle, place_m);
-        self.forecaster.settings.blockage.line_of_sight_probability(self.uav.altitude_m, ground_m)
+        self.forecaster.settings.clear_probability(self.uav, ground_m)
     }
 
     /// Line of sight changes with a new obstacle, or as the elevation passes the present one's rank.
@@ -109,7 +110,8 @@ impl<'a> Walk<'a> {
         self.obstacles += usize::from(self.spells > 0 && stretch(middle_m) > stretch(self.at_m));
 
         let rho = (-(middle_m - self.at_m) / settings.shadowing_length_m).exp();
-        let fresh = (settings.shadowing_db.ratio().ln() * (1.0 - rho * rho).sqrt()) as f32;
+        let fresh =
+            (settings.shadowing_at(self.uav).ratio().ln() * (1.0 - rho * rho).sqrt()) as f32;
         let (shadow_normals, fading_normals) =
             (&self.shadow_normals[self.spells], &self.fading_normals[self.spells]);
         self.shadow =
@@ -140,8 +142,9 @@ impl<'a> Walk<'a> {
                 if averaged { settings.rician(clear).variance_over(wavelengths) } else { 0.0 };
             (fading + path_deviation.powi(2)).sqrt() as f32
         }));
-        let path_gain =
-            by_sight([false, true].map(|clear| settings.path_gain(distance_m, clear) as f32));
+        let path_gain = by_sight(
+            [false, true].map(|clear| settings.station_gain(self.uav, distance_m, clear) as f32),
+        );
         let mut gain = per_future(|future| {
             path_gain[future]
                 * (self.shadow[future] + deviation[future] * fading_normals[future]).exp()

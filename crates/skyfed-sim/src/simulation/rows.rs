@@ -1,0 +1,102 @@
+//! A finished round as rows of the run folder.
+
+use skyfed_core::{Allocation, Candidate};
+use skyfed_fl::model::Evaluation;
+use skyfed_io::run_folder::{RoundRow, StationRow, UploadRow};
+use skyfed_world::Played;
+
+use super::{Finished, Simulation};
+use crate::engine::{FleetRound, Round, Shift};
+
+impl Simulation {
+    pub(super) fn round_row(&mut self, finished: &Finished, test: Option<Evaluation>) -> RoundRow {
+        let Finished { round, findings, validation } = finished;
+        let count = |of: fn(&Round) -> usize| round.cells.iter().map(of).sum::<usize>() as u32;
+        RoundRow {
+            round: round.number(),
+            time_s: round.end_s(),
+            latency_s: round.latency_s(),
+            vehicle_energy_j: round.vehicle_energy_j(),
+            uav_energy_j: round.shifts.iter().map(|shift| shift.energy_j).sum(),
+            loss: test.map(|test| test.loss),
+            accuracy: test.map(|test| test.accuracy).filter(|share| !share.is_nan()),
+            selected: count(|cell| cell.played.len()),
+            delivered: count(|cell| cell.delivered().count()),
+            resource_cost: round.resource_cost(),
+            hindsight_cost: self.hindsight_cost(round),
+            in_range: count(|cell| cell.in_range.len()),
+            accepted: findings.accepted.len() as u32,
+            non_finite: findings.non_finite,
+            skipped: !findings.applied,
+            validation_loss: validation.map(|validation| validation.loss),
+            validation_accuracy: validation
+                .map(|validation| validation.accuracy)
+                .filter(|share| !share.is_nan()),
+            backdoor_success: None,
+            handovers: round.handovers,
+            merge_s: round.merge_s,
+            backhaul_energy_j: round.shifts.iter().map(|shift| shift.backhaul_j).sum(),
+            replacements: (round.shifts.iter())
+                .fold(0, |sum, shift| shift.replacements.saturating_add(sum)),
+        }
+    }
+
+    pub(super) fn upload_rows(&self, finished: &Finished) -> Vec<UploadRow> {
+        let mut rows = Vec::new();
+        for cell in &finished.round.cells {
+            for (outcome, allocation) in cell.outcomes().zip(&cell.allocations) {
+                let accepted = finished.findings.accepted.contains_key(&outcome.0.id);
+                rows.push(self.upload_row(cell, outcome, allocation, accepted));
+            }
+        }
+        rows
+    }
+
+    fn upload_row(
+        &self,
+        Round { start, .. }: &Round,
+        (vehicle, played): (&Candidate, &Played),
+        allocation: &Allocation,
+        accepted: bool,
+    ) -> UploadRow {
+        UploadRow {
+            round: start.round,
+            uav: start.uav.0,
+            vehicle: self.inputs.vehicle_name(vehicle.id),
+            cpu_share: allocation.cpu_share,
+            power_share: allocation.power_share,
+            bandwidth_hz: allocation.bandwidth_hz,
+            bits: vehicle.task.bits,
+            compute_s: played.effort.compute_s,
+            upload_s: played.effort.upload_s,
+            energy_j: played.energy_j(),
+            outcome: played.outcome.name().into(),
+            at_risk: allocation.at_risk,
+            attacker: self.learning.is_attacker(vehicle.id),
+            reputation: self.learning.reputation(start.uav, vehicle.id),
+            accepted,
+            download_s: played.download_s,
+            x_m: vehicle.position.x_m,
+            y_m: vehicle.position.y_m,
+            poisoned: self.learning.attacks_in(start.round, vehicle.id),
+            via_uav: played.handover.map(|handover| handover.via.0),
+            handover_s: played.handover_s(),
+            relay: played.relay.map(|relay| self.inputs.vehicle_name(relay.vehicle)),
+            relay_energy_j: played.relay.map_or(0.0, |relay| relay.energy_j),
+        }
+    }
+}
+
+pub(super) fn station_rows(round: &FleetRound) -> Vec<StationRow> {
+    let row = |&Shift { station, in_range, energy_j, .. }: &Shift| StationRow {
+        round: round.number(),
+        uav: station.uav.id.0,
+        x_m: station.uav.position.x_m,
+        y_m: station.uav.position.y_m,
+        on_duty: station.on_duty,
+        in_range,
+        energy_j,
+        battery: (!station.uav.roadside).then_some(station.battery),
+    };
+    round.shifts.iter().map(row).collect()
+}
