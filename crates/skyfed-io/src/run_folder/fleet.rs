@@ -38,6 +38,20 @@ pub struct FleetSummary {
 }
 
 impl FleetSummary {
+    pub fn stations(&self) -> u32 {
+        self.uavs.saturating_add(self.roadside_units)
+    }
+
+    /// What to call them after "the".
+    pub fn stations_noun(&self) -> &'static str {
+        match (self.uavs, self.roadside_units) {
+            (0 | 1, 0) => "UAV",
+            (_, 0) => "UAVs",
+            (0, 1) => "roadside unit",
+            _ => "stations",
+        }
+    }
+
     pub fn count(&mut self, round: &RoundRow, uploads: &[UploadRow]) {
         self.handovers += u64::from(round.handovers);
         self.replacements += u64::from(round.replacements);

@@ -35,6 +35,8 @@ impl Style {
     /// For what only gives context, such as roads.
     pub const FAINT: Self = Self { colour: "#c8ccd0", dashes: "none", marker: Marker::Dot };
     pub const BLACK: Self = PALETTE[6];
+    pub const MAST: Self = Self { marker: Marker::Square, ..Self::BLACK };
+    pub const PATH: Self = Self { dashes: "none", ..Self::BLACK };
 
     /// Seven styles, then the same colours with other dashes and markers.
     pub const fn nth(index: usize) -> Self {

@@ -1,6 +1,6 @@
 //! The run's answer, in a sentence and a few numbers.
 
-use skyfed_io::run_folder::{Run, Summary};
+use skyfed_io::run_folder::{FleetSummary, Run, Summary};
 
 use super::curves::mean;
 use crate::FROM_A_CURVE;
@@ -40,18 +40,41 @@ pub(super) fn answer(summary: &Summary) -> String {
         None => format!("trained for {rounds} without evaluation"),
     };
     format!(
-        "The model {result}, which took {} of simulated time, {} on the vehicles and {} on the UAV.",
+        "The model {result}, which took {} of simulated time, {} on the vehicles and {} on the {}.",
         seconds(summary.time_s),
         energy(summary.vehicle_energy_j),
         energy(summary.uav_energy_j),
+        summary.fleet.stations_noun(),
     )
 }
 
 pub(super) fn context(summary: &Summary) -> String {
     match summary.training_mode.as_str() {
-        "curve" => format!("{} {FROM_A_CURVE}", ending(summary)),
-        _ => ending(summary),
+        "curve" => format!("{}{} {FROM_A_CURVE}", ending(summary), fleet(&summary.fleet)),
+        "sidelink" => ending(summary),
+        _ => ending(summary) + &fleet(&summary.fleet),
     }
+}
+
+/// Sentences on the batteries, hand-overs and relays, each after a space.
+fn fleet(fleet: &FleetSummary) -> String {
+    let mut words = String::new();
+    if let Some(rounds) = fleet.rounds_per_battery {
+        let replacements = counted(fleet.replacements, "replacement");
+        words += &format!(
+            " A battery lasts {} rounds, and the run took {replacements}.",
+            rounded(rounds)
+        );
+    }
+    if fleet.stations() > 1 {
+        let between = counted(fleet.handovers, "hand-over");
+        let within = grouped(fleet.handed_over_uploads);
+        words += &format!(" Vehicles made {between} between rounds, and {within} with an update.");
+    }
+    if fleet.relayed_uploads > 0 {
+        words += &format!(" Relays carried {}.", counted(fleet.relayed_uploads, "upload"));
+    }
+    words
 }
 
 fn ending(summary: &Summary) -> String {
@@ -78,6 +101,10 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         format!("{} a round", format(total / f64::from(summary.rounds)))
     };
     let spent = |label, energy_j| tile(label, energy(energy_j), per_round(energy_j, energy));
+    let stations_label = match summary.fleet.stations_noun() {
+        "UAV" => "UAV’s energy",
+        _ => "Stations’ energy",
+    };
     [
         tile(
             "Test accuracy",
@@ -86,7 +113,7 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         ),
         tile("Simulated time", seconds(summary.time_s), per_round(summary.time_s, seconds)),
         spent("Vehicles’ energy", summary.vehicle_energy_j),
-        spent("UAV’s energy", summary.uav_energy_j),
+        spent(stations_label, summary.uav_energy_j),
         tile(
             "Cost per round",
             show(summary.resource_cost, rounded),

@@ -9,7 +9,7 @@ use skyfed_sim::engine::StopReason;
 use crate::{finish, run, simulation, simulation_with};
 
 /// Rounds that cost little to compute, for tests of the radio side.
-const QUICK: &str =
+pub const QUICK: &str =
     "baseline evaluation.every=1000 data.samples_per_vehicle=4 fleet.cycles_per_flop=50";
 
 /// Writes a trace of parked vehicles, each listed at its whole seconds from 0 to 9.

@@ -1,5 +1,7 @@
 mod aggregators;
 mod engine;
+mod fleet;
+mod flight;
 mod frl;
 mod learning;
 mod robust;

@@ -101,3 +101,38 @@ fn federated_rl_gives_the_same_bytes_on_any_number_of_threads() {
     });
     assert!(one == eight);
 }
+
+#[test]
+fn a_fleet_is_reported_and_its_scenario_repeats_it() {
+    let home = tempdir().unwrap();
+    let scenario = "rounds = 15\nroadside.positions_m = [[650, 375]]\nrelay.enabled = true\n\
+                    channel.nlos_loss_db = 35\n\
+                    [uav]\ncount = 2\nbattery_wh = 1\npath = [[200, 200], [1100, 200], [650, 600]]\n";
+    fs::write(home.path().join("fleet.toml"), scenario).unwrap();
+    let ran = skyfed(home.path(), "run fleet.toml --out first");
+    let folder = home.path().join("first");
+    let run = Run::read(&folder).unwrap();
+    let fleet = run.summary.unwrap().fleet;
+    assert_eq!((fleet.uavs, fleet.roadside_units, run.stations.len()), (2, 1, 3 * 15));
+    assert_eq!(
+        fleet.replacements,
+        run.rounds.iter().map(|row| u64::from(row.replacements)).sum::<u64>()
+    );
+    assert!(
+        fleet.replacements > 0 && fleet.handovers > 0 && fleet.relayed_uploads > 0,
+        "{fleet:?}"
+    );
+    let lines = [
+        format!("; {} replacements", fleet.replacements),
+        format!("Hand-overs {} between rounds", fleet.handovers),
+        format!("Relayed    {} upload", fleet.relayed_uploads),
+    ];
+    assert!(lines.iter().all(|line| ran.stdout.contains(line)), "{}", ran.stdout);
+    let page = fs::read_to_string(folder.join("report.html")).unwrap();
+    for phrase in ["Flight path", "Roadside unit", "A battery lasts", "on the stations"] {
+        assert!(page.contains(phrase), "{phrase}");
+    }
+
+    skyfed(home.path(), "run first/scenario.toml --json --out again").json();
+    assert!(results(&folder) == results(&home.path().join("again")));
+}

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use skyfed::report::numbers::{counted, energy, percent, rounded, seconds};
 use skyfed::report::{sidelink_in_words, write_run_report};
-use skyfed::run_folder::{RoundRow, Summary, claim_folder};
+use skyfed::run_folder::{FleetSummary, RoundRow, Summary, claim_folder};
 use skyfed::{Error, Inputs, Registry, Simulation};
 
 use crate::arguments::{OutputArguments, ScenarioArguments};
@@ -87,14 +87,30 @@ fn in_words(summary: &Summary, report: &Path) -> String {
     let [vehicles, uav] = [summary.vehicle_energy_j, summary.uav_energy_j].map(energy);
     let [cost, hindsight] = [summary.resource_cost, summary.hindsight_cost].map(known).map(rounded);
     let fleet = counted(summary.vehicles, "vehicle");
+    let (stations, fleet_lines) = (summary.fleet.stations_noun(), fleet_lines(&summary.fleet));
     let report = report.display();
     format!(
         "
 Accuracy   {accuracy} after {rounds} (stopped by: {stop_reason})
 Time       {time} simulated in {wall}
-Energy     {vehicles} in the vehicles, {uav} in the UAV
+Energy     {vehicles} in the vehicles, {uav} in the {stations}
 Uploads    {uploads}: {lost_uploads} lost, {rejected_uploads} screened out; {contributors} of {fleet} contributed
 Cost       {cost} a round; {hindsight} with hindsight
-Report     {report}"
+{fleet_lines}Report     {report}"
     )
+}
+
+/// A line for each of the batteries, hand-overs and relays that the run had.
+fn fleet_lines(fleet: &FleetSummary) -> String {
+    let FleetSummary { handovers, handed_over_uploads, .. } = fleet;
+    let battery = fleet.rounds_per_battery.map(|rounds| {
+        let replacements = counted(fleet.replacements, "replacement");
+        format!("Battery    lasts {} rounds; {replacements}\n", rounded(rounds))
+    });
+    let handovers = (fleet.stations() > 1).then(|| {
+        format!("Hand-overs {handovers} between rounds, {handed_over_uploads} with an update\n")
+    });
+    let relays = (fleet.relayed_uploads > 0)
+        .then(|| format!("Relayed    {}\n", counted(fleet.relayed_uploads, "upload")));
+    [battery, handovers, relays].into_iter().flatten().collect()
 }
