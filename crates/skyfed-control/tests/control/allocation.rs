@@ -1,6 +1,8 @@
 use approx::assert_relative_eq;
 use rand::RngExt;
-use skyfed_control::allocation::{Infeasible, Job, Problem, Solution, best_effort, solve};
+use skyfed_control::allocation::{
+    Infeasible, Job, Problem, Solution, best_effort, least_cost_together, solve,
+};
 use skyfed_core::{BandwidthSplit, CostWeights, Db, Dbm, Device, RoundTerms, Seed, Stream, Task};
 
 pub fn terms(bandwidth_split: BandwidthSplit, deadline_s: f64) -> RoundTerms {
@@ -196,4 +198,18 @@ fn best_effort_charges_for_a_vehicle_that_cannot_make_it() {
     assert!(plan.allocations[0].stands_down() && !plan.allocations[1].stands_down());
     assert_relative_eq!(plan.cost, alone.cost + charge, max_relative = 1e-12);
     assert_relative_eq!(best_effort(&terms, &[unable]).cost, charge, max_relative = 1e-12);
+}
+
+#[test]
+fn two_stations_on_half_the_band_each_cost_what_one_does_on_all_of_it() {
+    let whole = terms(BandwidthSplit::Equal, 50.0);
+    let half = RoundTerms { bandwidth_hz: 5e6, ..whole };
+    let [a, b, c] = [job(1e9, 1e7, -100.0), job(4e9, 1e6, -110.0), job(2e9, 3e7, -105.0)];
+    let unable = job(1e9, 1e6, f64::NEG_INFINITY);
+    let together = least_cost_together(&[(half, vec![a, unable]), (half, vec![b, c])]);
+    assert_relative_eq!(
+        together,
+        best_effort(&whole, &[a, unable, b, c]).cost,
+        max_relative = 1e-9
+    );
 }
