@@ -43,6 +43,21 @@ impl Samples {
         let size = self.shape.size();
         &self.pixels[row * size..][..size]
     }
+
+    pub fn image_mut(&mut self, row: usize) -> &mut [u8] {
+        let size = self.shape.size();
+        &mut self.pixels[row * size..][..size]
+    }
+
+    /// A copy of these rows, in this order.
+    pub fn subset(&self, rows: impl IntoIterator<Item = u32>) -> Self {
+        let mut subset = Self { shape: self.shape, pixels: Vec::new(), labels: Vec::new() };
+        for row in rows {
+            subset.pixels.extend(self.image(row as usize));
+            subset.labels.push(self.labels[row as usize]);
+        }
+        subset
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Allocation, Observation, VehicleId};
+use crate::{Allocation, Observation, Samples, Seed, VehicleId};
 
 /// Whatever a plug-in fails with. It ends the run and reaches the caller unchanged.
 pub type PluginError = Box<dyn std::error::Error + Send + Sync>;
@@ -48,20 +48,37 @@ pub struct Update {
     pub delta: Vec<f32>,
 }
 
+/// The model's outputs, as `[class, sample]`, for these weights and samples.
+pub type Forward<'a> = dyn Fn(&[f32], &Samples) -> Result<Vec<f32>, PluginError> + Sync + 'a;
+
+/// Trains the round's model on these samples for some steps, and returns the change.
+pub type Training<'a> = dyn Fn(&Samples, usize, Seed) -> Result<Vec<f32>, PluginError> + Sync + 'a;
+
+/// What the attackers of one round know and can do.
+pub struct Insight<'a> {
+    pub round: u32,
+    /// The model that they were sent.
+    pub model: &'a [f32],
+    pub honest: &'a [Update],
+    pub outputs: &'a Forward<'a>,
+    pub train: &'a Training<'a>,
+}
+
 pub trait Attack: Plugin + Sync {
-    /// The label that an attacker trains on in place of the true one.
-    fn relabel(&self, label: u16, _classes: usize) -> u16 {
-        label
+    /// Overhears the first model that is broadcast in each round, whoever it is meant for.
+    fn watch(&mut self, _model: &[f32]) {}
+
+    /// Rewrites an attacker's copy of its samples, before it trains on them.
+    fn poison(&self, _own: &mut Samples) {}
+
+    /// Rewrites the attackers' updates, of which there is at least one. They may collude.
+    fn corrupt(&mut self, _own: &mut [Update], _known: &Insight) -> Result<(), PluginError> {
+        Ok(())
     }
 
-    /// Rewrites the attackers' updates. They may collude, and they see the honest ones.
-    fn corrupt(
-        &mut self,
-        _round: u32,
-        _attackers: &mut [Update],
-        _honest: &[Update],
-    ) -> Result<(), PluginError> {
-        Ok(())
+    /// For a backdoor: clean samples with its trigger put in, labelled as it wants them classified.
+    fn triggered(&self, _clean: &Samples) -> Option<Samples> {
+        None
     }
 }
 
@@ -74,7 +91,7 @@ pub enum Aggregated {
 }
 
 /// Trains the global model on the UAV's own clean samples for some steps, and returns the change.
-pub type OwnTraining<'a> = dyn Fn(usize, crate::Seed) -> Result<Vec<f32>, PluginError> + 'a;
+pub type OwnTraining<'a> = dyn Fn(usize, Seed) -> Result<Vec<f32>, PluginError> + 'a;
 
 pub trait Aggregator: Plugin {
     /// Comes just before each `aggregate` if the UAV has samples. Under federated RL it has none.

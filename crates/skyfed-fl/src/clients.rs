@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use rand::seq::index;
-use skyfed_core::plugin::{Attack, Plugin, PluginError, Update};
-use skyfed_core::{Dataset, Samples, Seed, TrainingReport, VehicleId};
+use skyfed_core::plugin::{Attack, Insight, Plugin, PluginError, Update};
+use skyfed_core::{Dataset, Samples, Seed, TrainingReport, VehicleId, state};
+use skyfed_nn::vector;
 
+use crate::attack::{AttackSettings, add_noise};
 use crate::model::{Lesson, Model, TrainingSettings};
 
 pub struct Clients {
@@ -14,6 +16,8 @@ pub struct Clients {
     training: TrainingSettings,
     attackers: Vec<bool>,
     attack: Option<Box<dyn Attack>>,
+    plan: AttackSettings,
+    last_round: u32,
     seed: Seed,
 }
 
@@ -25,22 +29,53 @@ impl Clients {
         training: &TrainingSettings,
         seed: Seed,
     ) -> Self {
-        let attackers = vec![false; rows.len()];
-        Self { data, rows, training: training.clone(), attackers, attack: None, seed }
+        let (attackers, plan) = (vec![false; rows.len()], AttackSettings::default());
+        Self {
+            data,
+            rows,
+            training: training.clone(),
+            attackers,
+            attack: None,
+            plan,
+            last_round: 0,
+            seed,
+        }
     }
 
     /// Turns a fixed share of the fleet into attackers for the whole run.
-    pub fn recruit(&mut self, attack: Box<dyn Attack>, fraction: f64) {
+    pub fn recruit(&mut self, attack: Box<dyn Attack>, plan: &AttackSettings) {
         let fleet = self.rows.len();
-        let pool = (fraction * fleet as f64).round() as usize;
+        let pool = (plan.fraction * fleet as f64).round() as usize;
         for vehicle in index::sample(&mut self.seed.purpose("attackers").stream(), fleet, pool) {
             self.attackers[vehicle] = true;
         }
-        self.attack = Some(attack);
+        (self.attack, self.plan) = (Some(attack), plan.clone());
     }
 
     pub fn is_attacker(&self, vehicle: VehicleId) -> bool {
         self.attackers[vehicle.index()]
+    }
+
+    pub fn attackers(&self) -> impl Iterator<Item = VehicleId> {
+        (0..self.rows.len() as u32).map(VehicleId).filter(|&vehicle| self.is_attacker(vehicle))
+    }
+
+    pub fn attacks_in(&self, round: u32, vehicle: VehicleId) -> bool {
+        self.is_attacker(vehicle) && self.plan.is_active(round)
+    }
+
+    /// The images on which the attack's backdoor is scored, if it plants one.
+    pub fn triggered(&self, clean: &Samples) -> Option<Samples> {
+        self.attack.as_ref()?.triggered(clean).filter(|samples| !samples.is_empty())
+    }
+
+    /// A copy of what the vehicle trains on in this round.
+    fn own_samples(&self, round: u32, vehicle: VehicleId) -> Samples {
+        let mut own = self.data.train.subset(self.rows[vehicle.index()].iter().copied());
+        if let Some(attack) = self.attack.as_ref().filter(|_| self.attacks_in(round, vehicle)) {
+            attack.poison(&mut own);
+        }
+        own
     }
 
     /// The updates that the cohort sends, in order of vehicle.
@@ -51,26 +86,45 @@ impl Clients {
         round: u32,
         cohort: &[VehicleId],
     ) -> Result<Vec<Update>, PluginError> {
-        let truthful = |label| label;
-        let lying =
-            |label| self.attack.as_ref().map_or(label, |a| a.relabel(label, self.data.classes));
-        let lesson = |&vehicle: &VehicleId| Lesson {
-            samples: &self.data.train,
-            rows: &self.rows[vehicle.index()],
-            relabel: if self.is_attacker(vehicle) { &lying } else { &truthful },
-            steps: self.training.steps(self.rows[vehicle.index()].len()),
-            seed: self.seed.purpose("local training").of(round).of(vehicle),
-        };
-        let deltas = model.train(parameters, &cohort.iter().map(lesson).collect::<Vec<_>>())?;
+        let is_new_round = std::mem::replace(&mut self.last_round, round) < round;
+        if let Some(attack) = self.attack.as_mut().filter(|_| is_new_round) {
+            attack.watch(parameters);
+        }
+        let copy =
+            |&id: &VehicleId| self.attacks_in(round, id).then(|| self.own_samples(round, id));
+        let copies: Vec<Option<Samples>> = cohort.iter().map(copy).collect();
+        let mut lessons = Vec::new();
+        for (&vehicle, copy) in cohort.iter().zip(&copies) {
+            let rows = &self.rows[vehicle.index()];
+            let steps = self.training.steps(rows.len());
+            let seed = self.seed.purpose("local training").of(round).of(vehicle);
+            lessons.push(match copy {
+                Some(poisoned) => Lesson::on_all(poisoned, steps, seed),
+                None => Lesson { samples: &self.data.train, rows: rows.clone(), steps, seed },
+            });
+        }
+        let deltas = model.train(parameters, &lessons)?;
 
         let update = |(&vehicle, delta): (&VehicleId, _)| {
             let weight = self.rows[vehicle.index()].len() as f64;
             Update { vehicle, weight, delta }
         };
-        let (mut poisoned, mut updates): (Vec<_>, Vec<_>) =
-            cohort.iter().zip(deltas).map(update).partition(|sent| self.is_attacker(sent.vehicle));
+        let (mut poisoned, mut updates): (Vec<_>, Vec<_>) = (cohort.iter().zip(deltas).map(update))
+            .partition(|sent| self.attacks_in(round, sent.vehicle));
         if let (Some(attack), false) = (&mut self.attack, poisoned.is_empty()) {
-            attack.corrupt(round, &mut poisoned, &updates)?;
+            let known = Insight {
+                round,
+                model: parameters,
+                honest: &updates,
+                outputs: &|weights, samples| model.outputs(weights, samples),
+                train: &|samples, steps, seed| model.train_on(parameters, samples, steps, seed),
+            };
+            attack.corrupt(&mut poisoned, &known)?;
+        }
+        for update in poisoned.iter_mut().filter(|_| self.plan.noise > 0.0) {
+            let typical = vector::norm(&update.delta) / (update.delta.len() as f64).sqrt();
+            let seed = self.seed.purpose("colluders' noise").of(round);
+            add_noise(update, (self.plan.noise * typical) as f32, seed);
         }
         updates.append(&mut poisoned);
         updates.sort_by_key(|update| update.vehicle);
@@ -82,16 +136,10 @@ impl Clients {
         &self,
         model: &dyn Model,
         parameters: &[f32],
+        round: u32,
         vehicle: VehicleId,
     ) -> Result<TrainingReport, PluginError> {
-        let (train, rows) = (&self.data.train, &self.rows[vehicle.index()]);
-        let attack = self.attack.as_ref().filter(|_| self.is_attacker(vehicle));
-        let taught = |label| attack.map_or(label, |a| a.relabel(label, self.data.classes));
-        let own = Samples {
-            shape: train.shape,
-            pixels: rows.iter().flat_map(|&row| train.image(row as usize)).copied().collect(),
-            labels: rows.iter().map(|&row| taught(train.labels[row as usize])).collect(),
-        };
+        let own = self.own_samples(round, vehicle);
         let rms_loss = model.logits(parameters, &own, own.len())?.rms_loss(&own.labels);
         Ok(TrainingReport { samples: own.len() as u32, rms_loss })
     }
@@ -99,11 +147,14 @@ impl Clients {
 
 impl Plugin for Clients {
     fn save(&self) -> Vec<u8> {
-        self.attack.as_ref().map(|attack| attack.save()).unwrap_or_default()
+        let attack = self.attack.as_ref().map(|attack| attack.save()).unwrap_or_default();
+        state::encode(&(self.last_round, attack))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        self.attack.as_mut().map_or(Ok(()), |attack| attack.restore(saved))
+        let of_attack: Vec<u8>;
+        (self.last_round, of_attack) = state::decode(saved)?;
+        self.attack.as_mut().map_or(Ok(()), |attack| attack.restore(&of_attack))
     }
 }
 
@@ -127,10 +178,11 @@ mod tests {
         // The biases give class 0 a chance of 3 in 4.
         let parameters = [0.0, 0.0, 3f32.ln(), 0.0];
         for chance in [0.75f64, 0.25] {
-            let report = clients.report(&model, &parameters, VehicleId(0)).unwrap();
+            let report = clients.report(&model, &parameters, 1, VehicleId(0)).unwrap();
             assert_eq!(report.samples, 2);
             assert_relative_eq!(report.rms_loss, -chance.ln(), max_relative = 1e-5);
-            clients.recruit(Box::new(LabelFlip), 1.0);
+            let everyone = AttackSettings { fraction: 1.0, ..Default::default() };
+            clients.recruit(Box::new(LabelFlip { classes: 2 }), &everyone);
         }
     }
 }

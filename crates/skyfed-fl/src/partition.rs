@@ -107,12 +107,7 @@ pub fn validation_samples(train: &Samples, count: usize, seed: Seed) -> Samples 
     rows.shuffle(&mut seed.purpose("validation").stream());
     let classes = by_class(&rows, &train.labels);
     let in_turn = (0..count).flat_map(|at| classes.iter().filter_map(move |rows| rows.get(at)));
-    let mut validation = Samples { shape: train.shape, pixels: Vec::new(), labels: Vec::new() };
-    for &row in in_turn.take(count) {
-        validation.pixels.extend(train.image(row as usize));
-        validation.labels.push(train.labels[row as usize]);
-    }
-    validation
+    train.subset(in_turn.take(count).copied())
 }
 
 /// The rows of each class that has any, in their given order.

@@ -44,8 +44,10 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn std::error::Error>> {
     let network = Network::new(shape, &layers)?;
     let count = network.parameter_count();
     let mut optimiser: Box<dyn Optimiser> = match method.as_str() {
-        "sgd" => Box::new(Sgd::new(count, SgdSettings { lr: 1e-3, momentum: 0.0 })),
-        "momentum" => Box::new(Sgd::new(count, SgdSettings { lr: 1e-3, momentum: 0.9 })),
+        "sgd" => Box::new(Sgd::new(count, SgdSettings { lr: 1e-3, ..Default::default() })),
+        "momentum" => {
+            Box::new(Sgd::new(count, SgdSettings { lr: 1e-3, momentum: 0.9, ..Default::default() }))
+        }
         "adam" => Box::new(Adam::new(count, AdamSettings::default())),
         _ => Err("unknown optimiser")?,
     };

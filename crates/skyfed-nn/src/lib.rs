@@ -10,7 +10,7 @@
 //! let input = Shape { channels: 1, height: 2, width: 2 };
 //! let network = Network::new(input, &models::mlp(input, 2))?;
 //! let mut parameters = network.initialise(&mut Seed::new(0).stream());
-//! let mut sgd = Sgd::new(parameters.len(), SgdSettings { lr: 0.1, momentum: 0.0 });
+//! let mut sgd = Sgd::new(parameters.len(), SgdSettings { lr: 0.1, ..Default::default() });
 //! let mut workspace = Workspace::new(&network, 2);
 //!
 //! workspace.load_images([[9, 9, 0, 0], [0, 0, 9, 9]], 9);

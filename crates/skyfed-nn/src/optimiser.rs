@@ -18,10 +18,11 @@ pub trait Optimiser {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SgdSettings {
     pub lr: f32,
     pub momentum: f32,
+    pub weight_decay: f32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,16 +45,19 @@ impl Sgd {
 
 impl Optimiser for Sgd {
     fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
-        if let Some(lr) = self.plain_lr() {
+        let SgdSettings { lr, momentum, weight_decay } = self.settings;
+        if momentum == 0.0 {
+            if weight_decay != 0.0 {
+                vector::scale(parameters, 1.0 - lr * weight_decay);
+            }
             return vector::add_scaled(parameters, -lr, gradient);
         }
         assert_eq!([parameters.len(), gradient.len()], [self.velocity.len(); 2]);
-        let SgdSettings { lr, momentum } = self.settings;
         vectorised!({
             for ((value, velocity), slope) in
                 parameters.iter_mut().zip(&mut self.velocity).zip(gradient)
             {
-                *velocity = flush(momentum * *velocity + slope);
+                *velocity = flush(momentum * *velocity + (slope + weight_decay * *value));
                 *value -= lr * *velocity;
             }
         });
@@ -64,7 +68,8 @@ impl Optimiser for Sgd {
     }
 
     fn plain_lr(&self) -> Option<f32> {
-        (self.settings.momentum == 0.0).then_some(self.settings.lr)
+        let SgdSettings { lr, momentum, weight_decay } = self.settings;
+        (momentum == 0.0 && weight_decay == 0.0).then_some(lr)
     }
 }
 
@@ -74,11 +79,12 @@ pub struct AdamSettings {
     pub beta1: f32,
     pub beta2: f32,
     pub epsilon: f32,
+    pub weight_decay: f32,
 }
 
 impl Default for AdamSettings {
     fn default() -> Self {
-        Self { lr: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8 }
+        Self { lr: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8, weight_decay: 0.0 }
     }
 }
 
@@ -105,7 +111,7 @@ impl Adam {
 impl Optimiser for Adam {
     fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
         assert_eq!([parameters.len(), gradient.len()], [self.mean.len(); 2]);
-        let AdamSettings { lr, beta1, beta2, epsilon } = self.settings;
+        let AdamSettings { lr, beta1, beta2, epsilon, weight_decay } = self.settings;
         self.steps += 1;
         let correction = |beta: f32| (1.0 - f64::from(beta).powf(self.steps as f64)) as f32;
         let (rate, unbias) = (lr / correction(beta1), correction(beta2).sqrt().recip());
@@ -113,6 +119,7 @@ impl Optimiser for Adam {
         vectorised!({
             for ((value, slope), (mean, square)) in parameters.iter_mut().zip(gradient).zip(moments)
             {
+                let slope = slope + weight_decay * *value;
                 *mean = flush(beta1 * *mean + (1.0 - beta1) * slope);
                 *square = flush(beta2 * *square + (1.0 - beta2) * slope * slope);
                 *value -= rate * *mean / (square.sqrt() * unbias + epsilon);
@@ -153,7 +160,7 @@ mod tests {
     #[test]
     fn saved_state_goes_on_with_the_same_bits_on_every_instruction_set() {
         let mut adam = Adam::new(99, AdamSettings::default());
-        let mut sgd = Sgd::new(99, SgdSettings { lr: 0.1, momentum: 0.9 });
+        let mut sgd = Sgd::new(99, SgdSettings { lr: 0.1, momentum: 0.9, ..Default::default() });
         let first = [descend(&mut adam), descend(&mut sgd)];
         let saved = state::encode(&(&adam, &sgd));
         let second = [descend(&mut adam), descend(&mut sgd)];
@@ -167,7 +174,7 @@ mod tests {
     #[test]
     fn idle_state_reaches_zero_without_passing_through_denormals() {
         let mut adam = Adam::new(1, AdamSettings { beta2: 0.9, ..AdamSettings::default() });
-        let mut sgd = Sgd::new(1, SgdSettings { lr: 0.1, momentum: 0.9 });
+        let mut sgd = Sgd::new(1, SgdSettings { lr: 0.1, momentum: 0.9, ..Default::default() });
         for step in 0..2000 {
             adam.step(&mut [0.0], &[f32::from(step == 0)]);
             sgd.step(&mut [0.0], &[f32::from(step == 0)]);

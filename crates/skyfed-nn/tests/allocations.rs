@@ -17,8 +17,8 @@ fn passes_and_steps_allocate_nothing_at_any_batch() {
         let mut parameters = network.initialise(&mut Seed::new(0).stream());
         let count = parameters.len();
         let mut optimisers: [&mut dyn Optimiser; 3] = [
-            &mut Sgd::new(count, SgdSettings { lr: 0.01, momentum: 0.0 }),
-            &mut Sgd::new(count, SgdSettings { lr: 0.01, momentum: 0.9 }),
+            &mut Sgd::new(count, SgdSettings { lr: 0.01, ..Default::default() }),
+            &mut Sgd::new(count, SgdSettings { lr: 0.01, momentum: 0.9, ..Default::default() }),
             &mut Adam::new(count, AdamSettings::default()),
         ];
         let mut workspace = Workspace::new(&network, 50);

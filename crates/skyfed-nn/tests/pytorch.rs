@@ -126,7 +126,7 @@ fn sgd_steps_match() {
     for case in cases() {
         for (expected, momentum) in [(&case.sgd, 0.0), (&case.momentum, 0.9)] {
             case.check_training(expected, |count| {
-                Sgd::new(count, SgdSettings { lr: 0.05, momentum })
+                Sgd::new(count, SgdSettings { lr: 0.05, momentum, ..Default::default() })
             });
         }
     }

@@ -40,7 +40,10 @@ impl Descent {
                 }
                 // Momentum is the moving average over `1 - kept`.
                 OptimiserKind::Sgd => {
-                    let sgd = Sgd::new(weights.len(), SgdSettings { lr, momentum: kept });
+                    let sgd = Sgd::new(
+                        weights.len(),
+                        SgdSettings { lr, momentum: kept, ..Default::default() },
+                    );
                     (Rule::Sgd(sgd), lr * (1.0 - kept))
                 }
             };

@@ -20,5 +20,5 @@ pub use inputs::Inputs;
 pub use learning::Curves;
 pub use problem_file::solve_file;
 pub use recording::record;
-pub use registry::{Catalogue, Registry};
+pub use registry::{Briefing, Catalogue, Registry, Workshop};
 pub use simulation::{Findings, Finished, Progress, Simulation};

@@ -1,5 +1,6 @@
 //! Running a simulation to its end, into a run folder.
 
+use std::collections::VecDeque;
 use std::path::Path;
 use std::time::Instant;
 
@@ -108,6 +109,7 @@ pub fn record(
         ..Summary::default()
     };
     let (mut resource_cost, mut hindsight_cost, mut round_walls_s) = (0.0, 0.0, Vec::new());
+    let (last, mut evaluated) = (simulation.scenario().evaluation.last as usize, VecDeque::new());
     let stop_reason = loop {
         let round_started = Instant::now();
         let (row, uploads) = match simulation.next_round()? {
@@ -131,6 +133,8 @@ pub fn record(
         summary.fleet.count(&row, &uploads);
         resource_cost += row.resource_cost;
         hindsight_cost += row.hindsight_cost;
+        evaluated.extend(row.accuracy.is_some().then_some(row));
+        evaluated.drain(..evaluated.len().saturating_sub(last));
     };
 
     if summary.accuracy.is_none() {
@@ -147,6 +151,15 @@ pub fn record(
     summary.fleet.rounds_per_battery = simulation.rounds_per_battery(summary.rounds);
     summary.stop_reason = stop_reason.name().into();
     let pdr = simulation.learning.conclude(&mut summary)?;
+    if last > 1 && !evaluated.is_empty() && summary.sidelink.is_none() {
+        let mean = |of: fn(&RoundRow) -> Option<f64>| {
+            Some(evaluated.iter().map(of).sum::<Option<f64>>()? / evaluated.len() as f64)
+        };
+        (summary.accuracy, summary.loss) = (mean(|row| row.accuracy), mean(|row| row.loss));
+        if let Some(trust) = &mut summary.trust {
+            trust.backdoor_success = mean(|row| row.backdoor_success);
+        }
+    }
     if summary.sidelink.is_some() {
         writer.write_pdr(&pdr)?;
     }

@@ -19,7 +19,7 @@ impl Selector for LongestStay {
 
 fn main() -> Result<(), Error> {
     let mut registry = Registry::default();
-    registry.selectors.add("longest-stay", |s, _| Ok(Box::new(LongestStay(s.selection.count))));
+    registry.selectors.add("longest-stay", |s| Ok(Box::new(LongestStay(s.selection.count))));
     for method in ["random", "longest-stay"] {
         let mut scenario = Scenario::default();
         scenario.selection.method = method.into();

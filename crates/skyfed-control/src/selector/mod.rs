@@ -19,7 +19,7 @@ pub use self::fair::Fair;
 pub use self::fedcs::FedCs;
 pub use self::oort::Oort;
 pub use self::random::RandomChoice;
-pub use self::reputation::ByReputation;
+pub use self::reputation::{ByReputation, TopReputation};
 pub use self::round_robin::RoundRobin;
 use crate::allocation::Job;
 

@@ -24,6 +24,11 @@ impl RandomChoice {
         self.draw_among(in_range.round, self.count, weights)
     }
 
+    /// Uniform between 0 and 1.
+    pub(super) fn luck(&self, round: u32, vehicle: VehicleId) -> f64 {
+        self.seed.of(round).of(vehicle).stream().random()
+    }
+
     /// The same draw, for some of the places and some of the vehicles.
     pub(super) fn draw_among(
         &self,
@@ -31,11 +36,7 @@ impl RandomChoice {
         places: usize,
         weights: impl IntoIterator<Item = (VehicleId, f64)>,
     ) -> Vec<VehicleId> {
-        let round = self.seed.of(round);
-        let ticket = |(id, weight): (VehicleId, f64)| {
-            let luck: f64 = round.of(id).stream().random();
-            (-luck.ln() / weight, id)
-        };
+        let ticket = |(id, weight): (VehicleId, f64)| (-self.luck(round, id).ln() / weight, id);
         let mut tickets: Vec<_> = weights.into_iter().map(ticket).collect();
         if places < tickets.len() {
             tickets.select_nth_unstable_by(places, |a, b| a.0.total_cmp(&b.0));

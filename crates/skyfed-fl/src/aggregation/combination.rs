@@ -11,7 +11,7 @@ const PIECE: usize = 4096;
 const STREAMS: usize = 5;
 
 /// Adds each vector, times its factor, to `sum`.
-pub(super) fn add_terms<'a>(sum: &mut [f32], terms: impl Iterator<Item = (f64, &'a [f32])>) {
+pub(crate) fn add_terms<'a>(sum: &mut [f32], terms: impl Iterator<Item = (f64, &'a [f32])>) {
     let terms: Vec<_> = terms.collect();
     let (groups, rest) = terms.as_chunks::<STREAMS>();
     sum.par_chunks_mut(PIECE).enumerate().with_min_len(16).for_each(|(index, piece)| {

@@ -21,6 +21,7 @@ use skyfed_core::plugin::{Aggregator, Update};
 
 pub use self::adaptive::AdaptiveWeights;
 pub use self::centred_clipping::CentredClipping;
+pub(crate) use self::combination::add_terms;
 pub use self::fedavg::FedAvg;
 pub use self::fltrust::FlTrust;
 pub use self::geometric_median::GeometricMedian;

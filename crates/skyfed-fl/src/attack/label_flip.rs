@@ -1,12 +1,15 @@
+use skyfed_core::Samples;
 use skyfed_core::plugin::{Attack, Plugin};
 
 /// Trains on `classes - 1 - label`.
-pub struct LabelFlip;
+pub struct LabelFlip {
+    pub classes: usize,
+}
 
 impl Plugin for LabelFlip {}
 
 impl Attack for LabelFlip {
-    fn relabel(&self, label: u16, classes: usize) -> u16 {
-        (classes - 1) as u16 - label
+    fn poison(&self, own: &mut Samples) {
+        own.labels.iter_mut().for_each(|label| *label = (self.classes - 1) as u16 - *label);
     }
 }

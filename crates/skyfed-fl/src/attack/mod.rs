@@ -1,27 +1,29 @@
-//! What dishonest vehicles do.
+//! What dishonest vehicles and UAVs do.
 
+mod adaptive;
+mod alie;
+mod backdoor;
+mod disguised;
+mod false_reports;
+mod free_rider;
+mod gaussian;
+mod honest;
+mod ipm;
 mod label_flip;
+mod min_max;
+mod settings;
 mod sign_flip;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+pub use self::adaptive::Adaptive;
+pub use self::alie::Alie;
+pub use self::backdoor::Backdoor;
+pub use self::disguised::Disguised;
+pub use self::false_reports::LyingUavs;
+pub use self::free_rider::FreeRider;
+pub use self::gaussian::Gaussian;
+pub(crate) use self::gaussian::add_noise;
+pub use self::ipm::Ipm;
 pub use self::label_flip::LabelFlip;
+pub use self::min_max::MinMax;
+pub use self::settings::{AttackSettings, Lie, Trigger};
 pub use self::sign_flip::SignFlip;
-
-/// What dishonest vehicles do.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct AttackSettings {
-    /// The attack.
-    pub kind: String,
-    /// The share of the fleet that attacks, fixed for the whole run.
-    #[schemars(range(min = 0, max = 1))]
-    pub fraction: f64,
-}
-
-impl Default for AttackSettings {
-    fn default() -> Self {
-        Self { kind: "none".into(), fraction: 0.3 }
-    }
-}

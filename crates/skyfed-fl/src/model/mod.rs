@@ -62,6 +62,9 @@ pub struct TrainingSettings {
     /// The momentum of SGD.
     #[schemars(range(min = 0, max = 0.9999))]
     pub momentum: f64,
+    /// This times the weights is added to each gradient, as in PyTorch.
+    #[schemars(range(min = 0, max = 1))]
+    pub weight_decay: f64,
 }
 
 impl Default for TrainingSettings {
@@ -74,6 +77,7 @@ impl Default for TrainingSettings {
             lr: 0.1,
             optimiser: OptimiserKind::Sgd,
             momentum: 0.0,
+            weight_decay: 0.0,
         }
     }
 }
@@ -82,17 +86,30 @@ impl TrainingSettings {
     pub fn steps(&self, samples: usize) -> usize {
         self.epochs * samples.div_ceil(self.batch)
     }
+
+    /// About the share of each weight that decay takes in so many steps. Under Adam it is a bound.
+    pub(crate) fn decayed_share(&self, steps: usize) -> f64 {
+        let per_step = match self.optimiser {
+            OptimiserKind::Sgd => self.lr * self.weight_decay / (1.0 - self.momentum),
+            OptimiserKind::Adam => f64::from(self.weight_decay > 0.0),
+        };
+        1.0 - (1.0 - per_step.min(1.0)).powf(steps as f64)
+    }
 }
 
 /// One learner's training in one round.
 pub struct Lesson<'a> {
     pub samples: &'a Samples,
-    pub rows: &'a [u32],
-    /// The label to train on for each true label.
-    pub relabel: &'a (dyn Fn(u16) -> u16 + Sync),
+    pub rows: Vec<u32>,
     /// The rows are shuffled afresh for each pass, until this many steps are done.
     pub steps: usize,
     pub seed: Seed,
+}
+
+impl<'a> Lesson<'a> {
+    pub fn on_all(samples: &'a Samples, steps: usize, seed: Seed) -> Self {
+        Self { samples, rows: (0..samples.len() as u32).collect(), steps, seed }
+    }
 }
 
 /// A model's outputs, as `[class, sample]`.
@@ -133,6 +150,17 @@ pub trait Model: Plugin + Sync {
     /// Trains a whole cohort from `parameters`, and returns each learner's change to them.
     fn train(&self, parameters: &[f32], lessons: &[Lesson]) -> Result<Vec<Vec<f32>>, PluginError>;
 
+    /// The change that one learner makes in so many steps on all of `samples`.
+    fn train_on(
+        &self,
+        parameters: &[f32],
+        samples: &Samples,
+        steps: usize,
+        seed: Seed,
+    ) -> Result<Vec<f32>, PluginError> {
+        Ok(self.train(parameters, &[Lesson::on_all(samples, steps, seed)])?.swap_remove(0))
+    }
+
     /// The outputs for the first `count` samples.
     fn logits(
         &self,
@@ -140,6 +168,10 @@ pub trait Model: Plugin + Sync {
         samples: &Samples,
         count: usize,
     ) -> Result<Logits, PluginError>;
+
+    fn outputs(&self, parameters: &[f32], samples: &Samples) -> Result<Vec<f32>, PluginError> {
+        Ok(self.logits(parameters, samples, samples.len())?.0)
+    }
 
     fn evaluate(
         &self,

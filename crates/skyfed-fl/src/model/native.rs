@@ -44,16 +44,20 @@ impl NativeModel {
     }
 
     fn new_bench(&self) -> Bench {
-        let TrainingSettings { batch, lr, momentum, .. } = self.training;
-        let (count, lr, momentum) = (self.network.parameter_count(), lr as f32, momentum as f32);
+        let TrainingSettings { batch, lr, momentum, weight_decay, .. } = self.training;
+        let [lr, momentum, weight_decay] = [lr, momentum, weight_decay].map(|value| value as f32);
+        let count = self.network.parameter_count();
         Bench {
             workspace: Workspace::new(&self.network, batch.max(EVALUATION_BATCH)),
             parameters: Buffer::zeros(count),
             optimiser: match self.training.optimiser {
-                OptimiserKind::Sgd => Box::new(Sgd::new(count, SgdSettings { lr, momentum })),
-                OptimiserKind::Adam => {
-                    Box::new(Adam::new(count, AdamSettings { lr, ..AdamSettings::default() }))
+                OptimiserKind::Sgd => {
+                    Box::new(Sgd::new(count, SgdSettings { lr, momentum, weight_decay }))
                 }
+                OptimiserKind::Adam => Box::new(Adam::new(
+                    count,
+                    AdamSettings { lr, weight_decay, ..AdamSettings::default() },
+                )),
             },
         }
     }
@@ -72,14 +76,14 @@ impl NativeModel {
         parameters.copy_from_slice(start);
         optimiser.reset();
         let (samples, mut stream) = (lesson.samples, lesson.seed.stream());
-        let (mut rows, mut labels) = (lesson.rows.to_vec(), Vec::new());
+        let (mut rows, mut labels) = (lesson.rows.clone(), Vec::new());
         let steps_per_pass = rows.len().div_ceil(self.training.batch);
         for done in (0..lesson.steps).step_by(steps_per_pass) {
             rows.shuffle(&mut stream);
             for batch in rows.chunks(self.training.batch).take(lesson.steps - done) {
                 let batch = batch.iter().map(|&row| row as usize);
                 labels.clear();
-                labels.extend(batch.clone().map(|row| (lesson.relabel)(samples.labels[row])));
+                labels.extend(batch.clone().map(|row| samples.labels[row]));
                 workspace.load_images(batch.map(|row| samples.image(row)), self.white);
                 self.network.train_step(parameters, workspace, &labels, optimiser.as_mut());
             }

@@ -94,7 +94,7 @@ impl Agent {
         let (Memory { weights, adam, .. }, lr) =
             (&mut self.memory, (settings.lr * now.lr_share) as f32);
         let (target, mut gradient) = (weights.clone(), vec![0.0; weights.len()]);
-        let mut sgd = Sgd::new(weights.len(), SgdSettings { lr, momentum: 0.0 });
+        let mut sgd = Sgd::new(weights.len(), SgdSettings { lr, ..Default::default() });
         adam.set_lr(lr);
         let optimiser: &mut dyn Optimiser =
             if settings.optimiser == OptimiserKind::Adam { adam } else { &mut sgd };

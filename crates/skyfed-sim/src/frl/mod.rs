@@ -70,8 +70,7 @@ impl FederatedRl {
         };
         let central_rows =
             if settings.mode == FrlMode::Offload { settings.replay_rows * fleet } else { 1 };
-        let rule =
-            registry.aggregators.make(&scenario.aggregation.method, scenario, &inputs.data)?;
+        let rule = registry.aggregators.make(&scenario.aggregation.method, &scenario.briefing())?;
         let frames_per_s = inputs.scenes.as_ref().map(|scenes| &scenes.frames_per_s[..]);
         Ok(Self {
             sidelink: connect(scenario, world, frames_per_s, seed)?,

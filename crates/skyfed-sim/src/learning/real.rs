@@ -1,111 +1,161 @@
+mod tally;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use skyfed_core::Tensor;
 use skyfed_core::plugin::{Plugin, PluginError, Update};
-use skyfed_core::{Dataset, TrainingReport, UavId, VehicleId, state};
-use skyfed_fl::aggregation::Screen;
+use skyfed_core::{Dataset, Samples, Tensor, TrainingReport, UavId, VehicleId, state};
+use skyfed_fl::attack::LyingUavs;
 use skyfed_fl::model::{Evaluation, Model};
 use skyfed_fl::partition::validation_samples;
-use skyfed_fl::{Clients, Reputation, Review, Server};
+use skyfed_fl::{Clients, Equipment, Federation, Review};
+use skyfed_io::run_folder::{PdrRow, Summary, TrustSummary};
 
+use self::tally::Tally;
 use super::Learning;
 use crate::engine::Round;
 use crate::scenario::Scenario;
-use crate::{Error, Registry};
+use crate::{Error, Registry, Workshop};
 
 /// Vehicles that really train on their own samples.
 pub(crate) struct RealLearning {
     data: Arc<Dataset>,
     test_samples: usize,
+    /// Test images with the attack's trigger in them, labelled with its target.
+    triggered: Option<Samples>,
     model: Box<dyn Model>,
     clients: Clients,
-    server: Server,
+    liars: LyingUavs,
+    federation: Federation,
     in_flight: BTreeMap<UavId, Vec<Update>>,
+    tally: Tally,
 }
 
 impl RealLearning {
     pub fn new(
-        scenario: &Scenario,
-        data: &Arc<Dataset>,
+        workshop @ Workshop { scenario, data }: &Workshop,
         registry: &Registry,
         model: Box<dyn Model>,
         rows: Vec<Vec<u32>>,
-        _uavs: usize,
+        uavs: usize,
     ) -> Result<Self, Error> {
-        let Scenario { selection, aggregation, training, attack, evaluation, .. } = scenario;
+        let Scenario { aggregation, training, attack, evaluation, .. } = scenario;
         let seed = scenario.root_seed();
         let mut clients = Clients::new(Arc::clone(data), rows, training, seed);
-        if let Some(kind) = registry.attacks.make(&attack.kind, scenario, data)? {
-            clients.recruit(kind, attack.fraction);
+        if let Some(kind) = registry.attacks.make(&attack.kind, workshop)? {
+            clients.recruit(kind, attack);
         }
-        let scored = aggregation.screen == Screen::Reputation || selection.method == "reputation";
-        let rule = registry.aggregators.make(&aggregation.method, scenario, data)?;
-        let server = Server {
-            parameters: model.initial_parameters(seed),
-            validation: validation_samples(&data.train, aggregation.validation_samples, seed),
-            aggregator: aggregation.with_mixing(rule),
-            reputation: scored.then(|| Reputation::new(training, seed)),
-            screen: aggregation.screen,
+        let briefing = scenario.briefing();
+        let rule = |_| {
+            let rule = registry.aggregators.make(&aggregation.method, &briefing)?;
+            Ok(aggregation.with_mixing(rule))
         };
-        let test_samples = evaluation.samples.unwrap_or(usize::MAX).min(data.test.len());
-        let (data, in_flight) = (Arc::clone(data), BTreeMap::new());
-        Ok(Self { data, test_samples, model, clients, server, in_flight })
+        let rules = (0..uavs).map(rule).collect::<Result<_, Error>>()?;
+        let equipment = Equipment {
+            validation: validation_samples(&data.train, aggregation.validation_samples, seed),
+            training: training.clone(),
+            seed: seed.purpose("screen"),
+        };
+        let mut federation = Federation::new(equipment, &model.initial_parameters(seed), rules);
+        if scenario.keeps_reputations() {
+            federation = federation.with_reputations(scenario.reputation, aggregation.screen);
+        }
+        Ok(Self {
+            data: Arc::clone(data),
+            test_samples: evaluation.samples.unwrap_or(usize::MAX),
+            triggered: clients.triggered(&data.test),
+            model,
+            clients,
+            liars: LyingUavs::new(attack, uavs, seed)?,
+            federation,
+            in_flight: BTreeMap::new(),
+            tally: Tally::default(),
+        })
+    }
+
+    fn evaluate(&self, samples: &Samples, most: usize) -> Result<Evaluation, PluginError> {
+        self.model.evaluate(&self.federation.merged(), samples, most.min(samples.len()))
     }
 }
 
 impl Learning for RealLearning {
     fn train(&mut self, round: &Round) -> Result<(), PluginError> {
         let cohort: Vec<VehicleId> = round.delivered().collect();
-        let (model, parameters) = (self.model.as_ref(), &self.server.parameters);
+        let (model, parameters) =
+            (self.model.as_ref(), self.federation.parameters(round.start.uav));
         let updates = self.clients.train(model, parameters, round.start.round, &cohort)?;
         self.in_flight.insert(round.start.uav, updates);
         Ok(())
     }
 
     fn reports(&self, round: &Round) -> Result<Vec<(VehicleId, TrainingReport)>, PluginError> {
-        let (model, parameters) = (self.model.as_ref(), &self.server.parameters);
-        round.delivered().map(|id| Ok((id, self.clients.report(model, parameters, id)?))).collect()
+        let (model, parameters) =
+            (self.model.as_ref(), self.federation.parameters(round.start.uav));
+        let report = |id| Ok((id, self.clients.report(model, parameters, round.start.round, id)?));
+        round.delivered().map(report).collect()
     }
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {
-        let updates = self.in_flight.remove(&round.start.uav).unwrap_or_default();
-        self.server.aggregate(self.model.as_ref(), round.start.round, updates)
+        let (uav, round) = (round.start.uav, round.start.round);
+        let updates = self.in_flight.remove(&uav).unwrap_or_default();
+        let review = self.federation.aggregate(self.model.as_ref(), uav, round, updates)?;
+        self.tally.add(&self.clients, uav, round, &review);
+        Ok(review)
     }
 
-    fn reputation(&self, _: UavId, vehicle: VehicleId) -> Option<f64> {
-        self.server.reputation.as_ref()?.of(vehicle)
+    fn merge(&mut self, round: u32) -> Result<(), PluginError> {
+        let Self { federation, liars, clients, .. } = self;
+        federation.merge(round, |uav, told| liars.falsify(round, uav, told, clients.attackers()));
+        Ok(())
+    }
+
+    fn reputation(&self, uav: UavId, vehicle: VehicleId) -> Option<f64> {
+        self.federation.reputation(uav, vehicle)
     }
 
     fn validate(&self) -> Result<Evaluation, PluginError> {
-        let Server { parameters, validation, .. } = &self.server;
-        self.model.evaluate(parameters, validation, validation.len())
+        self.evaluate(self.federation.validation(), usize::MAX)
     }
 
     fn test(&mut self) -> Result<Evaluation, PluginError> {
-        self.model.evaluate(&self.server.parameters, &self.data.test, self.test_samples)
+        self.evaluate(&self.data.test, self.test_samples)
+    }
+
+    fn backdoor_success(&mut self) -> Result<Option<f64>, PluginError> {
+        let success = |images| Ok(self.evaluate(images, self.test_samples)?.accuracy);
+        self.triggered.as_ref().map(success).transpose()
+    }
+
+    fn attacks_in(&self, round: u32, vehicle: VehicleId) -> bool {
+        self.clients.attacks_in(round, vehicle)
     }
 
     fn is_attacker(&self, vehicle: VehicleId) -> bool {
         self.clients.is_attacker(vehicle)
     }
 
+    fn conclude(&mut self, summary: &mut Summary) -> Result<Vec<PdrRow>, Error> {
+        let counts = self.tally.summary(&self.clients, &self.federation);
+        summary.trust = Some(TrustSummary { backdoor_success: self.backdoor_success()?, ..counts });
+        Ok(Vec::new())
+    }
+
     fn weights(&self) -> Option<Vec<Tensor>> {
-        Some(self.model.export(&self.server.parameters))
+        Some(self.model.export(&self.federation.merged()))
     }
 }
 
 impl Plugin for RealLearning {
     fn save(&self) -> Vec<u8> {
-        let Self { model, clients, server, in_flight, .. } = self;
-        state::encode(&([model.save(), clients.save(), server.save()], in_flight))
+        let Self { model, clients, federation, in_flight, tally, .. } = self;
+        state::encode(&([model.save(), clients.save(), federation.save()], in_flight, tally))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let ([model, clients, server], in_flight): ([Vec<u8>; 3], _) = state::decode(saved)?;
-        self.in_flight = in_flight;
+        let [model, clients, federation]: [Vec<u8>; 3];
+        ([model, clients, federation], self.in_flight, self.tally) = state::decode(saved)?;
         self.model.restore(&model)?;
         self.clients.restore(&clients)?;
-        self.server.restore(&server)
+        self.federation.restore(&federation)
     }
 }

@@ -1,56 +1,84 @@
 //! The built-in selectors, attacks, aggregators and models.
 
 use skyfed_control::selector::{All, ByReputation, Fair, RandomChoice};
-use skyfed_control::selector::{BestChannel, FedCs, Oort, RoundRobin};
+use skyfed_control::selector::{BestChannel, FedCs, Oort, RoundRobin, TopReputation};
 use skyfed_core::plugin::PluginError;
-use skyfed_core::{Dataset, SettingError, Shape};
+use skyfed_core::{SettingError, Shape};
 use skyfed_fl::aggregation::{
     CentredClipping, FedAvg, FlTrust, GeometricMedian, Krum, Median, MultiKrum, TrimmedMean,
 };
-use skyfed_fl::attack::{LabelFlip, SignFlip};
+use skyfed_fl::attack::{
+    Adaptive, Alie, Backdoor, Disguised, FreeRider, Gaussian, Ipm, LabelFlip, MinMax, SignFlip,
+};
 use skyfed_fl::model::{Model, NativeModel};
+use skyfed_fl::partition::validation_samples;
+use skyfed_fl::reputation::Form;
 use skyfed_nn::{Layer, models};
 
-use super::Registry;
-use crate::scenario::Scenario;
+use super::{Registry, Workshop};
 
 pub(super) fn register(registry: &mut Registry) {
     (registry.selectors)
-        .add("reputation", |s, _| Ok(Box::new(ByReputation::new(s.selection.count, s.root_seed()))))
-        .add("random", |s, _| Ok(Box::new(RandomChoice::new(s.selection.count, s.root_seed()))))
-        .add("epsilon-greedy", |s, _| {
-            Ok(Box::new(Fair::epsilon_greedy(&s.selection, s.root_seed())))
+        .add("reputation", |s| {
+            Ok(match s.reputation.form {
+                Form::Mean => Box::new(ByReputation::new(s.selection.count, s.seed)),
+                Form::Printed => Box::new(TopReputation::new(s.selection.count, s.seed)),
+            })
         })
-        .add("dqn", |s, _| Ok(Box::new(Fair::dqn(&s.selection, s.root_seed()))))
-        .add("dueling", |s, _| Ok(Box::new(Fair::dueling(&s.selection, s.root_seed()))))
-        .add("actor-critic", |s, _| Ok(Box::new(Fair::actor_critic(&s.selection, s.root_seed()))))
-        .add("round-robin", |s, _| Ok(Box::new(RoundRobin::new(s.selection.count))))
-        .add("best-channel", |s, _| Ok(Box::new(BestChannel::new(s.selection.count))))
-        .add("fedcs", |s, _| Ok(Box::new(FedCs::new(s.selection.count))))
-        .add("oort", |s, _| Ok(Box::new(Oort::new(s.selection.count, s.root_seed()))))
-        .add("all", |_, _| Ok(Box::new(All)));
+        .add("random", |s| Ok(Box::new(RandomChoice::new(s.selection.count, s.seed))))
+        .add("epsilon-greedy", |s| Ok(Box::new(Fair::epsilon_greedy(&s.selection, s.seed))))
+        .add("dqn", |s| Ok(Box::new(Fair::dqn(&s.selection, s.seed))))
+        .add("dueling", |s| Ok(Box::new(Fair::dueling(&s.selection, s.seed))))
+        .add("actor-critic", |s| Ok(Box::new(Fair::actor_critic(&s.selection, s.seed))))
+        .add("round-robin", |s| Ok(Box::new(RoundRobin::new(s.selection.count))))
+        .add("best-channel", |s| Ok(Box::new(BestChannel::new(s.selection.count))))
+        .add("fedcs", |s| Ok(Box::new(FedCs::new(s.selection.count))))
+        .add("oort", |s| Ok(Box::new(Oort::new(s.selection.count, s.seed))))
+        .add("all", |_| Ok(Box::new(All)));
     (registry.attacks)
-        .add("none", |_, _| Ok(None))
-        .add("label-flip", |_, _| Ok(Some(Box::new(LabelFlip))))
-        .add("sign-flip", |_, _| Ok(Some(Box::new(SignFlip))));
+        .add("none", |_| Ok(None))
+        .add("label-flip", |Workshop { data, .. }| {
+            Ok(Some(Box::new(LabelFlip { classes: data.classes })))
+        })
+        .add("sign-flip", |Workshop { scenario: s, .. }| {
+            Ok(Some(Box::new(SignFlip::new(&s.attack))))
+        })
+        .add("gaussian", |Workshop { scenario: s, .. }| {
+            Ok(Some(Box::new(Gaussian::new(&s.attack, s.root_seed()))))
+        })
+        .add("alie", |Workshop { scenario: s, .. }| Ok(Some(Box::new(Alie::new(&s.attack)))))
+        .add("ipm", |Workshop { scenario: s, .. }| Ok(Some(Box::new(Ipm::new(&s.attack)))))
+        .add("min-max", |_| Ok(Some(Box::new(MinMax))))
+        .add("on-off", |Workshop { scenario: s, .. }| Ok(Some(Box::new(SignFlip::new(&s.attack)))))
+        .add("backdoor", |Workshop { scenario: s, data }| {
+            Ok(Some(Box::new(Backdoor::new(&s.attack, data.classes, data.white)?)))
+        })
+        .add("free-riding", |_| Ok(Some(Box::new(FreeRider::default()))))
+        .add("adaptive", |Workshop { scenario: s, data }| {
+            let seed = s.root_seed().purpose("attackers' samples");
+            let clean = validation_samples(&data.train, s.aggregation.validation_samples, seed);
+            Ok(Some(Box::new(Adaptive::new(&s.attack, &s.training, clean, data.classes, seed))))
+        })
+        .add("disguised", |Workshop { scenario: s, .. }| {
+            Ok(Some(Box::new(Disguised::new(&s.attack))))
+        });
     (registry.aggregators)
-        .add("fedavg", |_, _| Ok(Box::new(FedAvg)))
-        .add("krum", |s, _| Ok(Box::new(Krum::new(&s.aggregation))))
-        .add("multi-krum", |s, _| Ok(Box::new(MultiKrum::new(&s.aggregation))))
-        .add("median", |_, _| Ok(Box::new(Median)))
-        .add("trimmed-mean", |s, _| Ok(Box::new(TrimmedMean::new(&s.aggregation))))
-        .add("geometric-median", |s, _| Ok(Box::new(GeometricMedian::new(&s.aggregation))))
-        .add("centred-clipping", |s, _| Ok(Box::new(CentredClipping::new(&s.aggregation))))
-        .add("fltrust", |s, _| Ok(Box::new(FlTrust::new(&s.training, s.root_seed()))));
+        .add("fedavg", |_| Ok(Box::new(FedAvg)))
+        .add("krum", |s| Ok(Box::new(Krum::new(&s.aggregation))))
+        .add("multi-krum", |s| Ok(Box::new(MultiKrum::new(&s.aggregation))))
+        .add("median", |_| Ok(Box::new(Median)))
+        .add("trimmed-mean", |s| Ok(Box::new(TrimmedMean::new(&s.aggregation))))
+        .add("geometric-median", |s| Ok(Box::new(GeometricMedian::new(&s.aggregation))))
+        .add("centred-clipping", |s| Ok(Box::new(CentredClipping::new(&s.aggregation))))
+        .add("fltrust", |s| Ok(Box::new(FlTrust::new(&s.training, s.seed))));
     (registry.models)
-        .add("mlp", |s, data| native(models::mlp, s, data))
-        .add("lenet", |s, data| native(models::lenet, s, data));
+        .add("mlp", |given| native(models::mlp, given))
+        .add("lenet", |given| native(models::lenet, given));
 }
 
 fn native(
     layers: fn(Shape, usize) -> Vec<Layer>,
-    scenario: &Scenario,
-    data: &Dataset,
+    Workshop { scenario, data }: &Workshop,
 ) -> Result<Box<dyn Model>, PluginError> {
     let model = NativeModel::new(&layers(data.train.shape, data.classes), data, &scenario.training);
     let misfit =

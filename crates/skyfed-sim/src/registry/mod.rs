@@ -1,35 +1,36 @@
 //! The plug-ins that a scenario can name.
 
+mod briefing;
 mod federated;
 
 use std::sync::Arc;
 
 use skyfed_control::placement::{Follow, Hover, Patrol};
 use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
+use skyfed_core::SettingError;
 use skyfed_core::placement::Placement;
 use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
-use skyfed_core::{Dataset, SettingError};
 use skyfed_fl::model::Model;
 
+pub use self::briefing::{Briefing, Workshop};
 use crate::Error;
-use crate::scenario::Scenario;
 use crate::training::load_policy;
 
-type Factory<Made> = dyn Fn(&Scenario, &Dataset) -> Result<Made, PluginError> + Send + Sync;
+type Factory<Made, Given> = dyn Fn(&Given) -> Result<Made, PluginError> + Send + Sync;
 
 /// The plug-ins of one kind, each a name and a way to make one for a run.
-pub struct Catalogue<Made> {
+pub struct Catalogue<Made, Given = Briefing> {
     key: &'static str,
-    entries: Vec<(String, Arc<Factory<Made>>)>,
+    entries: Vec<(String, Arc<Factory<Made, Given>>)>,
 }
 
-impl<Made> Clone for Catalogue<Made> {
+impl<Made, Given> Clone for Catalogue<Made, Given> {
     fn clone(&self) -> Self {
         Self { key: self.key, entries: self.entries.clone() }
     }
 }
 
-impl<Made> Catalogue<Made> {
+impl<Made, Given> Catalogue<Made, Given> {
     fn new(key: &'static str) -> Self {
         Self { key, entries: Vec::new() }
     }
@@ -38,7 +39,7 @@ impl<Made> Catalogue<Made> {
     pub fn add(
         &mut self,
         name: &str,
-        make: impl Fn(&Scenario, &Dataset) -> Result<Made, PluginError> + Send + Sync + 'static,
+        make: impl Fn(&Given) -> Result<Made, PluginError> + Send + Sync + 'static,
     ) -> &mut Self {
         self.entries.retain(|(known, _)| known != name);
         self.entries.push((name.to_owned(), Arc::new(make)));
@@ -49,17 +50,12 @@ impl<Made> Catalogue<Made> {
         (self.key, self.entries.iter().map(|(name, _)| name.as_str()).collect())
     }
 
-    pub(crate) fn make(
-        &self,
-        name: &str,
-        scenario: &Scenario,
-        data: &Dataset,
-    ) -> Result<Made, Error> {
+    pub(crate) fn make(&self, name: &str, given: &Given) -> Result<Made, Error> {
         let Some((_, make)) = self.entries.iter().find(|(known, _)| known == name) else {
             let remedy = format!("give one of {}", self.choices().1.join(", "));
             return Err(SettingError::new(self.key, format!("{name:?} is unknown"), remedy).into());
         };
-        Ok(make(scenario, data)?)
+        Ok(make(given)?)
     }
 }
 
@@ -69,9 +65,9 @@ pub struct Registry {
     pub placements: Catalogue<Box<dyn Placement>>,
     pub selectors: Catalogue<Box<dyn Selector>>,
     pub schedulers: Catalogue<Box<dyn Scheduler>>,
-    pub attacks: Catalogue<Option<Box<dyn Attack>>>,
+    pub attacks: Catalogue<Option<Box<dyn Attack>>, Workshop>,
     pub aggregators: Catalogue<Box<dyn Aggregator>>,
-    pub models: Catalogue<Box<dyn Model>>,
+    pub models: Catalogue<Box<dyn Model>, Workshop>,
 }
 
 impl Registry {
@@ -101,11 +97,11 @@ impl Default for Registry {
             models: Catalogue::new("model.name"),
         };
         (registry.placements)
-            .add("hover", |_, _| Ok(Box::new(Hover)))
-            .add("follow", |_, _| Ok(Box::new(Follow)))
-            .add("path", |s, _| Ok(Box::new(Patrol::new(&s.uav)?)));
+            .add("hover", |_| Ok(Box::new(Hover)))
+            .add("follow", |_| Ok(Box::new(Follow)))
+            .add("path", |s| Ok(Box::new(Patrol::new(&s.uav)?)));
         (registry.schedulers)
-            .add("robust", |s, _| {
+            .add("robust", |s| {
                 Ok(Box::new(Robust::new(
                     &s.channel,
                     &s.mobility,
@@ -113,11 +109,11 @@ impl Default for Registry {
                     s.scheduler.miss_probability,
                 )))
             })
-            .add("nominal", |_, _| Ok(Box::new(Nominal)))
-            .add("equalise", |_, _| Ok(Box::new(Equalise)))
-            .add("policy", |s, _| Ok(Box::new(load_policy(s)?)))
-            .add("full", |_, _| Ok(Box::new(Full)))
-            .add("random", |s, _| Ok(Box::new(RandomShares::new(s.root_seed()))));
+            .add("nominal", |_| Ok(Box::new(Nominal)))
+            .add("equalise", |_| Ok(Box::new(Equalise)))
+            .add("policy", |s| Ok(Box::new(load_policy(s)?)))
+            .add("full", |_| Ok(Box::new(Full)))
+            .add("random", |s| Ok(Box::new(RandomShares::new(s.seed))));
         federated::register(&mut registry);
         registry
     }

@@ -2,6 +2,7 @@
 
 use skyfed_fl::aggregation::Mixing;
 use skyfed_fl::model::Mode;
+use skyfed_world::channel::Spectrum;
 
 use super::{Kind, Scenario};
 
@@ -14,7 +15,12 @@ impl Scenario {
         let rule = self.aggregation.method.as_str();
         let counts_attackers = matches!(rule, "krum" | "multi-krum" | "trimmed-mean")
             || self.aggregation.mixing != Mixing::None;
-        let rules: [(&[&str], bool, &str); 12] = [
+        let (attack, alone) = (self.attack.kind.as_str(), self.station_count() == 1);
+        let learns_to_select = matches!(
+            self.selection.method.as_str(),
+            "epsilon-greedy" | "dqn" | "dueling" | "actor-critic"
+        );
+        let rules: &[(&[&str], bool, &str)] = &[
             (&["agent.", "policy.", "cost.loss_weight"], !training, "only `skyfed train` reads it"),
             (&["sidelink."], supervised, "it needs a preset on the sidelink: frl or highway"),
             (&["queue.", "frl."], self.kind != Kind::Frl, "it needs the preset frl"),
@@ -26,6 +32,8 @@ impl Scenario {
                     "task.",
                     "aggregation.screen",
                     "aggregation.validation",
+                    "reputation.",
+                    "evaluation.last",
                 ],
                 !supervised,
                 "on the sidelink, only [frl] says how vehicles learn",
@@ -39,6 +47,7 @@ impl Scenario {
                     "cost.",
                     "fleet.tx_power",
                     "fleet.cpu",
+                    "relay.",
                 ],
                 self.kind == Kind::Sidelink,
                 "the sidelink alone has no UAV, and takes its radio from [sidelink]",
@@ -64,13 +73,102 @@ impl Scenario {
                 rule != "centred-clipping",
                 "it needs aggregation.method=centred-clipping",
             ),
-            (&["attack.fraction"], self.attack.kind == "none", "it needs an attack.kind"),
+            (
+                &[
+                    "selection.most_wait",
+                    "selection.exploration",
+                    "selection.epsilon",
+                    "selection.final",
+                    "selection.lr",
+                    "selection.value",
+                    "selection.policy",
+                    "selection.entropy",
+                ],
+                !learns_to_select,
+                "it needs a selection.method that learns",
+            ),
+            (
+                &[
+                    "attack.fraction",
+                    "attack.scale",
+                    "attack.noise",
+                    "attack.start",
+                    "attack.spell",
+                ],
+                attack == "none",
+                "it needs an attack.kind",
+            ),
+            (
+                &["attack.scale"],
+                matches!(attack, "label-flip" | "min-max" | "free-riding"),
+                "this attack has no strength to set",
+            ),
+            (
+                &["attack.target", "attack.trigger"],
+                attack != "backdoor",
+                "it needs attack.kind=backdoor",
+            ),
+            (&["attack.lie"], self.attack.lying_uavs == 0, "it needs attack.lying_uavs"),
+            (
+                &["reputation.", "attack.lying"],
+                !self.keeps_reputations(),
+                "neither the screen nor the selector uses reputations",
+            ),
+            (
+                &["reputation.report", "attack.lying"],
+                !self.reputation.indirect,
+                "it needs reputation.indirect=true",
+            ),
+            (
+                &[
+                    "backhaul.",
+                    "channel.spectrum",
+                    "channel.interference",
+                    "aggregation.merge",
+                    "reputation.indirect",
+                    "reputation.report",
+                ],
+                alone,
+                "it needs several UAVs or roadside units",
+            ),
+            (
+                &["channel.interference"],
+                self.channel.spectrum == Spectrum::Split,
+                "it needs channel.spectrum=shared",
+            ),
+            (
+                &["roadside.height", "roadside.radius", "channel.ground"],
+                self.roadside.units() == 0,
+                "it needs roadside units",
+            ),
+            (
+                &["relay.range", "relay.effective"],
+                !self.relay.enabled,
+                "it needs relay.enabled=true",
+            ),
+            (
+                &[
+                    "uav.altitude",
+                    "uav.radius",
+                    "uav.position",
+                    "uav.path",
+                    "uav.placement",
+                    "uav.speed",
+                    "uav.battery",
+                    "uav.solar",
+                    "uav.replacement",
+                ],
+                self.uav.count == 0,
+                "there is no UAV",
+            ),
+            (&["uav.separation"], self.uav.count < 2, "it needs several UAVs"),
+            (&["uav.speed"], self.uav.placement_name() == "hover", "the UAV hovers"),
             (
                 &["fleet.vehicles"],
                 self.mobility.trace.is_some(),
                 "a trace's vehicles are the fleet",
             ),
         ];
-        rules.into_iter().find(|&(starts, idle, _)| idle && among(starts)).map(|(.., why)| why)
+        rules.iter().find(|&&(starts, idle, _)| idle && among(starts)).map(|&(.., why)| why)
     }
 }

@@ -8,7 +8,7 @@ use skyfed_control::scheduler::SchedulerSettings;
 use skyfed_control::selector::SelectionSettings;
 use skyfed_core::{CostWeights, RoundTerms, Seed};
 use skyfed_fl::ReputationSettings;
-use skyfed_fl::aggregation::AggregationSettings;
+use skyfed_fl::aggregation::{AggregationSettings, Screen};
 use skyfed_fl::attack::AttackSettings;
 use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
@@ -130,6 +130,10 @@ impl Scenario {
             self.fleet.vehicles
         };
         if self.selection.method == "all" { fleet } else { fleet.min(self.selection.count) }
+    }
+
+    pub fn keeps_reputations(&self) -> bool {
+        self.aggregation.screen == Screen::Reputation || self.selection.method == "reputation"
     }
 
     /// As results name it.
@@ -270,6 +274,9 @@ pub struct EvaluationSettings {
     /// Rounds from one evaluation to the next; the final model is always evaluated.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub every: u32,
+    /// So many of the last rounds are all evaluated, and the summary gives their mean.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub last: u32,
     /// Tests on only so many samples; if unset, on the whole test set.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub samples: Option<usize>,
@@ -277,6 +284,6 @@ pub struct EvaluationSettings {
 
 impl Default for EvaluationSettings {
     fn default() -> Self {
-        Self { every: 1, samples: None }
+        Self { every: 1, last: 1, samples: None }
     }
 }

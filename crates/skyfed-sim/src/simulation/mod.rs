@@ -14,7 +14,7 @@ use crate::engine::{Engine, StopReason, Workload};
 use crate::frl::{FederatedRl, SidelinkAlone};
 use crate::learning::{CurveLearning, Curves, Learning, RealLearning};
 use crate::scenario::{Kind, Scenario};
-use crate::{Error, Inputs, Registry, setup};
+use crate::{Error, Inputs, Registry, Workshop, setup};
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "the small one comes once in a run")]
@@ -70,13 +70,14 @@ impl Simulation {
         let (work, learning): (_, Box<dyn Learning>) = match scenario.kind {
             Kind::Supervised => {
                 let rows = setup::deal_samples(scenario, &world, data)?;
-                let model = registry.models.make(&scenario.model.name, scenario, data)?;
+                let workshop = Workshop { scenario: scenario.clone(), data: data.clone() };
+                let model = registry.models.make(&scenario.model.name, &workshop)?;
                 let work = setup::workload(scenario, &rows, model.as_ref());
                 match curves {
                     Some(curves) => (work, Box::new(CurveLearning::new(curves))),
                     None => {
                         let uavs = world.uavs.len();
-                        let real = RealLearning::new(scenario, data, registry, model, rows, uavs)?;
+                        let real = RealLearning::new(&workshop, registry, model, rows, uavs)?;
                         (work, Box::new(real))
                     }
                 }
@@ -94,11 +95,11 @@ impl Simulation {
         engine.report_loss(learning.validate()?.loss);
 
         let Scenario { selection, scheduler, uav, .. } = scenario;
-        let stations = 0..scenario.station_count();
-        let selector = |_| registry.selectors.make(&selection.method, scenario, data);
-        let scheduler = |_| registry.schedulers.make(&scheduler.method, scenario, data);
+        let (stations, briefing) = (0..scenario.station_count(), scenario.briefing());
+        let selector = |_| registry.selectors.make(&selection.method, &briefing);
+        let scheduler = |_| registry.schedulers.make(&scheduler.method, &briefing);
         let mut simulation = Self {
-            placement: registry.placements.make(uav.placement_name(), scenario, data)?,
+            placement: registry.placements.make(uav.placement_name(), &briefing)?,
             schedulers: stations.clone().map(scheduler).collect::<Result<_, _>>()?,
             selectors: stations.map(selector).collect::<Result<_, _>>()?,
             scenario: scenario.clone(),

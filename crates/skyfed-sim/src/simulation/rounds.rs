@@ -127,7 +127,9 @@ impl Simulation {
                 step => unreachable!("{step:?} is asked within a round"),
             }
         };
-        let due = round.is_last || round.number().is_multiple_of(scenario.evaluation.every);
+        let is_late = round.number() + scenario.evaluation.last > scenario.rounds;
+        let due =
+            round.is_last || is_late || round.number().is_multiple_of(scenario.evaluation.every);
         let validation = due.then(|| learning.validate()).transpose()?;
         if let Some(validation) = validation {
             engine.report_loss(validation.loss);

@@ -9,8 +9,7 @@ use skyfed_io::InputError;
 use skyfed_io::training_folder::{POLICY_FILE, read_policy};
 use skyfed_rl::{Actor, DenseLayer};
 
-use crate::Error;
-use crate::scenario::Scenario;
+use crate::{Briefing, Error};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Card {
@@ -71,12 +70,12 @@ fn read(path: &Path) -> Result<Policy, InputError> {
 }
 
 /// The policy that `scheduler.policy` names.
-pub fn load_policy(scenario: &Scenario) -> Result<Policy, Error> {
-    let Some(path) = &scenario.scheduler.policy else {
+pub fn load_policy(briefing: &Briefing) -> Result<Policy, Error> {
+    let Some(path) = &briefing.scheduler.policy else {
         let remedy = "set scheduler.policy to a folder or file from `skyfed train`";
         return Err(SettingError::new("scheduler.method", "no policy is given", remedy).into());
     };
     let policy = read(&if path.is_dir() { path.join(POLICY_FILE) } else { path.clone() })?;
-    policy.check_cohort(scenario.largest_cohort())?;
+    policy.check_cohort(briefing.largest_cohort)?;
     Ok(policy)
 }

@@ -74,10 +74,9 @@ impl Contest<'_> {
     }
 
     fn run(&self, policy: &Policy, seed: Seed, length: u32) -> Result<Vec<Tally>, Error> {
-        let Episodes { inputs, registry, .. } = self.episodes;
+        let registry = &self.episodes.registry;
         let (mut simulation, mut policy) = (self.episodes.start(seed)?, policy.clone());
-        let make =
-            |name: &&str| registry.schedulers.make(name, simulation.scenario(), &inputs.data);
+        let make = |name: &&str| registry.schedulers.make(name, &simulation.scenario().briefing());
         let mut rivals = self.rivals.iter().map(make).collect::<Result<Vec<_>, _>>()?;
         let mut tallies = vec![Tally::default(); 1 + rivals.len()];
         for _ in 0..length {

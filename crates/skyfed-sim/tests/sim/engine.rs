@@ -192,8 +192,8 @@ fn a_plugin_cannot_break_the_rules() {
     ];
     for (picks, allocations, split, cause) in cases {
         let mut registry = Registry::default();
-        registry.selectors.add("random", move |_, _| Ok(Box::new(Fixed(picks.clone()))));
-        registry.schedulers.add("full", move |_, _| Ok(Box::new(Fixed(allocations.clone()))));
+        registry.selectors.add("random", move |_| Ok(Box::new(Fixed(picks.clone()))));
+        registry.schedulers.add("full", move |_| Ok(Box::new(Fixed(allocations.clone()))));
         let words = format!("plain scheduler.bandwidth_split={split}");
         let error = simulation_with(&words, &registry).unwrap().next_round().unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");

@@ -119,7 +119,7 @@ fn schedulers_are_told_the_interference_that_full_power_brings() {
     let (folder, seen) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(Vec::new())));
     let road = on_a_road(&folder, &[(1200.0, 0.0), (1700.0, 0.0)]);
     let (mut registry, shown) = (Registry::default(), Arc::clone(&seen));
-    registry.schedulers.add("full", move |_, _| Ok(Box::new(Witness(Arc::clone(&shown)))));
+    registry.schedulers.add("full", move |_| Ok(Box::new(Witness(Arc::clone(&shown)))));
     let words = format!("{road} rounds=1 channel.spectrum=shared");
     let played = finish(&mut simulation_with(&words, &registry).unwrap());
     let seen = seen.lock().unwrap();

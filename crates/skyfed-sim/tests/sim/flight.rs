@@ -129,7 +129,7 @@ impl Placement for Fixed {
 fn a_placement_sets_the_association_but_cannot_break_the_rules() {
     let start = |placement: Fixed, words: &str| {
         let mut registry = Registry::default();
-        registry.placements.add("hover", move |_, _| Ok(Box::new(placement.clone())));
+        registry.placements.add("hover", move |_| Ok(Box::new(placement.clone())));
         simulation_with(&format!("{QUICK} uav.count=2 rounds=1 {words}"), &registry)
     };
     let all_to = |uav| vec![Some(UavId(uav)); 40];

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use approx::assert_relative_eq;
 use skyfed_control::scheduler::Full;
+use skyfed_core::Seed;
 use skyfed_io::study_folder::{Comparison, FailedCell, Metric, StudyFolder, TargetRule};
 use skyfed_sim::Registry;
 use skyfed_sim::study::{Cell, Design, Study};
@@ -99,10 +100,12 @@ fn a_cell_that_fails_or_panics_loses_no_other_and_is_run_again() {
     let out = tempdir().unwrap();
     let design = design(&["scheduler.method=full,fragile"], "rounds=2", 4);
     let mut registry = Registry::default();
-    registry.schedulers.add("fragile", |scenario, _| match scenario.seed {
-        1 => Err("no licence".into()),
-        2 => panic!("seed {}", scenario.seed),
-        _ => Ok(Box::new(Full)),
+    registry.schedulers.add("fragile", |told| {
+        match (0..4).find(|&seed| Seed::new(seed) == told.seed) {
+            Some(1) => Err("no licence".into()),
+            Some(seed @ 2) => panic!("seed {seed}"),
+            _ => Ok(Box::new(Full)),
+        }
     });
     let (comparison, _) = compare(&design, &registry, out.path());
     let [full, fragile] = &comparison.arms[..] else { panic!("{comparison:?}") };
@@ -116,7 +119,7 @@ fn a_cell_that_fails_or_panics_loses_no_other_and_is_run_again() {
     let difference = fragile.metrics[&Metric::VehicleEnergyJ].difference.unwrap();
     assert_eq!((difference.seeds, difference.interval()), (2, Some([0.0, 0.0])));
 
-    registry.schedulers.add("fragile", |_, _| Ok(Box::new(Full)));
+    registry.schedulers.add("fragile", |_| Ok(Box::new(Full)));
     let (mended, ran) = compare(&design, &registry, out.path());
     assert_eq!(ran, [1, 2].map(|seed| Cell { arm: 1, seed }));
     assert_eq!(mended.failures().count(), 0);

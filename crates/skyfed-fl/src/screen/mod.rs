@@ -1,0 +1,130 @@
+//! Judges each update by itself, with no knowledge of its sender. `docs/trust.md` gives the rule.
+
+mod lengths;
+mod odds;
+mod outputs;
+mod probe;
+mod signs;
+mod tilt;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::{Forward, PluginError, Update};
+use skyfed_core::{Samples, Seed};
+use skyfed_nn::vector::lerp;
+
+use self::lengths::Length;
+use self::lengths::Lengths;
+pub(crate) use self::probe::Probe;
+pub(crate) use self::signs::{Signs, Standpoint};
+use self::tilt::Share;
+use crate::model::{Model, TrainingSettings};
+
+/// The log-odds of honesty with which a stranger's update passes.
+pub(crate) const LEAST_ODDS: f64 = -1.0;
+/// The share of the present weights that enters their running mean in each round.
+const PAST_RATE: f32 = 0.3;
+/// Updates are tried on as many samples as a vehicle trains on, and on at least so many of each class.
+const LEAST_PROBES_PER_CLASS: usize = 10;
+
+/// Where and when updates are judged.
+pub(crate) struct Court<'a> {
+    pub model: &'a dyn Model,
+    pub outputs: &'a Forward<'a>,
+    pub parameters: &'a [f32],
+    pub validation: &'a Samples,
+    pub training: &'a TrainingSettings,
+    pub round: u32,
+    pub seed: Seed,
+}
+
+/// Of the models of recent rounds.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct RunningMean(pub Vec<f32>);
+
+impl RunningMean {
+    pub fn add(&mut self, parameters: &[f32]) {
+        if self.0.is_empty() {
+            self.0 = parameters.to_vec();
+        }
+        lerp(&mut self.0, PAST_RATE, parameters);
+    }
+}
+
+/// What the screen remembers from round to round.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Examiner {
+    past: RunningMean,
+    lengths: Lengths,
+}
+
+/// One round's updates, examined.
+pub(crate) struct Findings<'a> {
+    /// For each update, the log-odds that it is honest.
+    pub odds: Vec<f64>,
+    clips: Vec<f64>,
+    signs: Vec<Signs>,
+    standpoint: Standpoint<'a>,
+}
+
+/// How an update that passed is to be changed.
+pub(crate) struct Terms {
+    pub length_factor: f64,
+    pub weight_factor: f64,
+}
+
+impl Examiner {
+    /// Takes one or more finite updates.
+    pub fn examine<'a>(
+        &mut self,
+        court: &Court<'a>,
+        updates: &[Update],
+    ) -> Result<Findings<'a>, PluginError> {
+        let Court { outputs, parameters, validation, training, .. } = *court;
+        self.past.add(parameters);
+        let steps: Vec<usize> =
+            updates.iter().map(|update| training.steps(update.weight as usize).max(1)).collect();
+        let classes = validation.labels.iter().max().map_or(1, |&last| usize::from(last) + 1);
+        let trained = steps.iter().sum::<usize>() * training.batch / updates.len();
+        let probes = classes * (trained / classes).max(LEAST_PROBES_PER_CLASS);
+        let probe = Probe::new(outputs, validation, probes.min(validation.len()));
+        let standpoint = Standpoint::new(probe, parameters, &self.past.0)?;
+
+        let read = |(update, &steps): (&Update, &usize)| {
+            standpoint.signs(&update.delta, training.decayed_share(steps))
+        };
+        let signs: Vec<Signs> =
+            updates.par_iter().zip(&steps).map(read).collect::<Result<_, _>>()?;
+        let sizes: Vec<_> =
+            signs.iter().map(|signs| signs.length).zip(steps.iter().copied()).collect();
+        let lengths =
+            self.lengths.measure(court, &sizes, |index| signs[index].direction() > 0.0)?;
+        let weigh = |(index, (own, length)): (usize, (&Signs, &Length))| {
+            let others = signs[..index].iter().chain(&signs[index + 1..]);
+            own.odds(others, Some(length))
+        };
+        let odds: Vec<f64> = signs.iter().zip(&lengths).enumerate().map(weigh).collect();
+        for (length, _) in lengths.iter().zip(&odds).filter(|&(_, &odds)| odds > LEAST_ODDS) {
+            self.lengths.remember(length);
+        }
+        let clips: Vec<f64> = lengths.iter().map(Length::clip).collect();
+        Ok(Findings { odds, clips, signs, standpoint })
+    }
+}
+
+impl Findings<'_> {
+    /// The terms for the updates at these places, which have these weights.
+    pub fn terms(&self, passed: &[(usize, f64)]) -> Vec<Terms> {
+        let share = |&(index, weight): &(usize, f64)| Share {
+            weight,
+            effect: &self.signs[index].effect.values,
+            clip: self.clips[index],
+        };
+        let shares: Vec<Share> = passed.iter().map(share).collect();
+        let terms = |(share, weight_factor): (&Share, f64)| Terms {
+            length_factor: share.clip,
+            weight_factor,
+        };
+        shares.iter().zip(tilt::factors(&self.standpoint, &shares)).map(terms).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! The screen's tests. Each gives the log-odds that an update is honest, and the worst decides.
+
+use skyfed_nn::vector::cosine;
+
+use super::lengths::Length;
+use super::signs::Signs;
+
+/// Updates whose effects have this cosine are twins.
+const TWIN_COSINE: f64 = 0.99;
+// Updates shorter than these, in yardsticks, are too short to set learning back or to plant a trigger.
+const HARMLESS_LENGTH: f64 = 0.1;
+const TRIGGER_LENGTH: f64 = 0.45;
+
+impl Signs {
+    /// Without its length, an update gets none of the allowances that depend on that.
+    pub(crate) fn odds<'a>(
+        &self,
+        others: impl Iterator<Item = &'a Self>,
+        length: Option<&Length>,
+    ) -> f64 {
+        let (mut direction, mut truthfulness) = (self.direction(), self.truthfulness());
+        let (mut evenness, mut modesty) = (self.evenness(), f64::INFINITY);
+        if let Some(length) = length {
+            direction = direction.max(direction * (length.yardsticks / HARMLESS_LENGTH).min(1.0));
+            // Honest vehicles also soften a model that is too sure, but at their peers' pace.
+            truthfulness = truthfulness.max(length.commonness());
+            evenness = evenness.max(length.shorter_than(TRIGGER_LENGTH));
+            modesty = length.modesty();
+        }
+        let tests = [truthfulness, evenness, modesty, self.balance(), self.independence(others)];
+        tests.into_iter().fold(direction, f64::min)
+    }
+
+    /// It goes the way of training, not against it. The weights follow a logistic regression on
+    /// simulated honest updates and flipped ones.
+    pub(super) fn direction(&self) -> f64 {
+        24.0 * self.correction
+            + 2.3 * self.focus.clamp(-1.0, 0.5)
+            + 3.5 * self.restoring[0]
+            + 4.0 * self.restoring[1]
+            + 12.0 * self.persistence.min(0.3)
+            + 38.0 * (self.growth - 0.05 * self.sharpening).clamp(-0.07, 0.04)
+    }
+
+    /// It teaches no false labels, which would shrink the weights and blunt the outputs.
+    fn truthfulness(&self) -> f64 {
+        10.0 * (10.0 * self.growth + self.sharpening + 0.8)
+    }
+
+    /// It plants no trigger, which would make one patch matter far more than the rest.
+    fn evenness(&self) -> f64 {
+        2.0 * (10.0 - self.peak)
+    }
+
+    /// It is not made of deviations, which all have one sign.
+    fn balance(&self) -> f64 {
+        30.0 * (0.3 - self.lean.abs())
+    }
+
+    /// It has no twin, or else it clearly helps, as honest vehicles with the same few labels do.
+    fn independence<'a>(&self, mut others: impl Iterator<Item = &'a Self>) -> f64 {
+        let is_twin =
+            |other: &Self| cosine(&self.contrast.values, &other.contrast.values) > TWIN_COSINE;
+        if others.any(is_twin) { 20.0 * (self.correction - 0.15) } else { f64::INFINITY }
+    }
+}
