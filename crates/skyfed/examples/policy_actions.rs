@@ -14,7 +14,7 @@ fn main() -> Result<(), PluginError> {
     let scenario = scenario::load(source.as_ref(), settings, &registry)?.scenario;
     let inputs = Inputs::read(&scenario, &|url| eprintln!("downloading {url}"))?;
     let mut simulation = Simulation::new(&scenario, &inputs, &registry)?;
-    let mut policy = load_policy(&scenario)?;
+    let mut policy = load_policy(&scenario.briefing())?;
     while let Some(selected) = simulation.until_schedule()? {
         let allocations = policy.schedule(selected)?;
         let vehicles: Vec<_> = selected.vehicles.iter().map(|v| features(selected, v)).collect();

@@ -50,8 +50,13 @@ pub(crate) struct Length {
 
 impl Length {
     /// The log-odds that it is under so many yardsticks long.
-    pub(super) fn shorter_than(&self, yardsticks: f64) -> f64 {
+    fn shorter_than(&self, yardsticks: f64) -> f64 {
         10.0 * (yardsticks / self.yardsticks).ln()
+    }
+
+    /// The log-odds that it is clearly shorter than its peers'.
+    pub(super) fn slowness(&self) -> f64 {
+        -20.0 * (self.haste + 0.2)
     }
 
     /// The log-odds that it is within its peers' spread.

@@ -7,9 +7,8 @@ use super::signs::Signs;
 
 /// Updates whose effects have this cosine are twins.
 const TWIN_COSINE: f64 = 0.99;
-// Updates shorter than these, in yardsticks, are too short to set learning back or to plant a trigger.
+/// An update shorter than this, in yardsticks, is too short to set learning back.
 const HARMLESS_LENGTH: f64 = 0.1;
-const TRIGGER_LENGTH: f64 = 0.45;
 
 impl Signs {
     /// Without its length, an update gets none of the allowances that depend on that.
@@ -24,7 +23,8 @@ impl Signs {
             direction = direction.max(direction * (length.yardsticks / HARMLESS_LENGTH).min(1.0));
             // Honest vehicles also soften a model that is too sure, but at their peers' pace.
             truthfulness = truthfulness.max(length.commonness());
-            evenness = evenness.max(length.shorter_than(TRIGGER_LENGTH));
+            // A trigger is more to learn, so it does not make an update shorter than the others.
+            evenness = evenness.max(length.slowness());
             modesty = length.modesty();
         }
         let tests = [truthfulness, evenness, modesty, self.balance(), self.independence(others)];

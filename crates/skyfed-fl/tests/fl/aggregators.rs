@@ -4,10 +4,10 @@ use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use serde::Deserialize;
 use skyfed_core::plugin::{Aggregated, Aggregator, Update};
-use skyfed_core::{Dataset, Samples, Seed, SettingError, Shape, VehicleId};
+use skyfed_core::{Dataset, Samples, Seed, SettingError, Shape, UavId, VehicleId};
 use skyfed_fl::aggregation::*;
 use skyfed_fl::model::{NativeModel, TrainingSettings};
-use skyfed_fl::{Review, Server};
+use skyfed_fl::{Equipment, Federation, Review};
 use skyfed_nn::Layer;
 
 type Rule = Box<dyn Aggregator>;
@@ -259,10 +259,10 @@ fn served(aggregator: Rule, updates: Vec<Update>) -> (Vec<f32>, Review) {
     let data =
         Dataset { classes: 2, white: 1, train: validation.clone(), test: validation.clone() };
     let model = NativeModel::new(&[Layer::Dense { outputs: 2 }], &data, &training()).unwrap();
-    let (parameters, screen) = (vec![0.0; 4], Screen::None);
-    let mut server = Server { parameters, validation, aggregator, reputation: None, screen };
-    let review = server.aggregate(&model, 1, updates).unwrap();
-    (server.parameters, review)
+    let equipment = Equipment { validation, training: training(), seed: Seed::new(0) };
+    let mut alone = Federation::new(equipment, &[0.0; 4], vec![aggregator]);
+    let review = alone.aggregate(&model, UavId(0), 1, updates).unwrap();
+    (alone.merged().into_owned(), review)
 }
 
 #[test]

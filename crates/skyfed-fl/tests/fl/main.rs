@@ -1,3 +1,5 @@
 mod aggregators;
+mod attacks;
+mod federation;
 mod learning;
 mod partition;

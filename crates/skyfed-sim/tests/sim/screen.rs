@@ -1,5 +1,7 @@
 //! The default screen, against the same run without it.
 
+use std::collections::BTreeSet;
+
 use crate::{Finished, run};
 
 const SCREEN_OFF: &str = "aggregation.screen=none selection.method=random";
@@ -13,6 +15,10 @@ fn rejected_share(run: &Finished, attackers: bool, from_round: u32) -> f64 {
         .filter(|u| u.outcome == "delivered" && u.attacker == attackers && u.round >= from_round)
         .collect();
     arrived.iter().filter(|upload| !upload.accepted).count() as f64 / arrived.len() as f64
+}
+
+fn accepted_poison(run: &Finished) -> usize {
+    run.uploads.iter().filter(|upload| upload.poisoned && upload.accepted).count()
 }
 
 #[test]
@@ -47,6 +53,51 @@ fn lenet_learns_among_sign_flippers() {
         let [honest, poisoned] = [false, true].map(|attackers| rejected_share(&run, attackers, 1));
         assert!(honest < 0.05 && poisoned > 5.0 * honest, "{seed}: {honest} {poisoned}");
         assert!(run.accuracy() > 0.85, "{seed}: {}", run.accuracy());
+    }
+}
+
+#[test]
+fn every_attack_costs_little_and_plain_ones_are_caught() {
+    let clean = quick("").accuracy();
+    let plain =
+        ["sign-flip", "gaussian", "alie", "alie attack.noise=1", "ipm", "min-max", "on-off"];
+    for kind in plain.into_iter().chain(["label-flip", "free-riding", "disguised", "adaptive"]) {
+        let run = quick(&format!("attack.kind={kind}"));
+        assert!(run.accuracy() > clean - 0.025, "{kind}: {} against {clean}", run.accuracy());
+        let let_in =
+            accepted_poison(&run) as f64 / run.uploads.iter().filter(|u| u.poisoned).count() as f64;
+        assert!(let_in < 0.25 || !plain.contains(&kind), "{kind}: {let_in}");
+        assert!(let_in > 0.6 || kind != "adaptive", "it should get past the rule that it knows");
+    }
+}
+
+#[test]
+fn a_backdoor_takes_an_open_model_but_not_a_screened_one() {
+    let success = |words| {
+        let run = quick(&format!("attack.kind=backdoor {words}"));
+        run.rounds.last().unwrap().backdoor_success.unwrap()
+    };
+    assert!(success(SCREEN_OFF) > 0.9 && success("") < 0.1);
+}
+
+#[test]
+fn the_printed_rule_starves_most_vehicles() {
+    let selected = |form| {
+        let run = quick(&format!("uav.radius_m=5000 rounds=20 reputation.form={form}"));
+        run.uploads.iter().map(|upload| &upload.vehicle).collect::<BTreeSet<_>>().len()
+    };
+    assert!(selected("printed") <= 16 && selected("mean") >= 36);
+}
+
+#[test]
+fn reports_from_other_uavs_keep_poison_out_even_with_a_liar() {
+    let let_in = |words| {
+        let crossing = "uav.count=4 fleet.cycles_per_flop=100 rounds=60 attack.kind=disguised";
+        accepted_poison(&quick(&format!("{crossing} {words}")))
+    };
+    let alone = let_in("reputation.indirect=false");
+    for words in ["", "attack.lying_uavs=1", "attack.lying_uavs=1 attack.lie=invert"] {
+        assert!(let_in(words) * 4 < alone * 3, "{words}: {} against {alone}", let_in(words));
     }
 }
 
