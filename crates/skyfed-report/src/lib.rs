@@ -11,7 +11,7 @@ mod training;
 
 use std::path::{Path, PathBuf};
 
-pub use run::{sidelink_in_words, write_run_report};
+pub use run::{mean_in_words, sidelink_in_words, trust_in_words, write_run_report};
 use skyfed_io::study_folder::is_study;
 use skyfed_io::training_folder::Training;
 use skyfed_io::{InputError, OutputError};

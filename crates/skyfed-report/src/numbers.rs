@@ -76,6 +76,11 @@ pub fn grouped(count: u64) -> String {
     }
 }
 
+/// "3 of 1,200".
+pub(crate) fn out_of(part: u64, whole: u64) -> String {
+    format!("{} of {}", grouped(part), grouped(whole))
+}
+
 /// "1 round", "2 rounds".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })

@@ -30,10 +30,11 @@ pub(crate) struct Tile {
     pub detail: String,
 }
 
-/// The text that comes first is the heading.
+/// The text that comes first is the heading. Figures without one continue the section before.
 pub(crate) enum Section {
     Mechanisms(&'static str, Vec<Mechanism>),
     Table(Table),
+    Tiles(&'static str, Vec<Tile>),
     Figures(&'static str, Vec<Panel>),
     /// Long text, folded away.
     Listing(&'static str, String),

@@ -4,8 +4,10 @@ use std::fs;
 
 use rand::RngExt;
 use skyfed_core::{Point, Seed, Uav, UavId};
-use skyfed_io::run_folder::{Map, Mechanism, RoundRow, RunWriter, Summary, UploadRow};
-use skyfed_report::write_run_report;
+use skyfed_io::run_folder::{
+    Map, Mechanism, RoundRow, RunWriter, Summary, TrustSummary, UploadRow,
+};
+use skyfed_report::{trust_in_words, write_run_report};
 use tempfile::TempDir;
 
 fn grid() -> Map {
@@ -140,4 +142,120 @@ fn errors_tell_a_bad_folder_from_a_failed_write() {
     fs::create_dir(folder.path().join("report.html")).unwrap();
     let error = write_run_report(folder.path()).unwrap_err();
     assert!(!error.is_bad_input() && error.to_string().contains("report.html"), "{error}");
+}
+
+/// A delivered update, which is accepted from a reputation of 0.4 on. Attackers' ids start with a.
+fn heard(vehicle: &str, reputation: f64) -> UploadRow {
+    let attacker = vehicle.starts_with('a');
+    UploadRow {
+        vehicle: vehicle.into(),
+        outcome: "delivered".into(),
+        attacker,
+        poisoned: attacker,
+        reputation: Some(reputation),
+        accepted: reputation >= 0.4,
+        ..UploadRow::default()
+    }
+}
+
+fn unfinished_page(rounds: Vec<Vec<UploadRow>>, backdoor_success: Option<f64>) -> String {
+    let (folder, mut writer) = start_run(0, &Map::default(), |_| {});
+    for (round, mut uploads) in (1..).zip(rounds) {
+        uploads.iter_mut().for_each(|upload| upload.round = round);
+        let row = RoundRow { round, accuracy: Some(0.9), backdoor_success, ..RoundRow::default() };
+        writer.write_round(&row, &uploads).unwrap();
+    }
+    page(&folder)
+}
+
+#[test]
+fn trust_is_scored_from_the_rows_of_an_unfinished_run() {
+    let lost = |row| UploadRow { outcome: "deadline".into(), accepted: false, ..row };
+    let behaving = |row| UploadRow { poisoned: false, ..row };
+    let rounds = vec![
+        vec![heard("a1", 0.5), heard("a2", 0.3), heard("7", 0.3), heard("007", 0.4)],
+        vec![heard("a1", 0.2), heard("a3", 0.1), heard("7", 0.6), heard("<b>", 0.39)],
+        // Neither a4 nor a5 is heard attacking, and a3 is forgiven.
+        vec![lost(heard("a4", 0.1)), behaving(heard("a5", 0.1)), behaving(heard("a3", 0.5))],
+        // The UAV that heard a2 attack has not changed its mind.
+        vec![UploadRow { uav: 1, ..behaving(heard("a2", 0.9)) }],
+    ];
+    assert_says(
+        &unfinished_page(rounds, Some(0.875)),
+        &[
+            "The backdoor succeeds on 87.5% of triggered images.</h1>",
+            "66.7%</dd><dd>2 of 3 heard attacking<",
+            "33.3%</dd><dd>1 of 3 heard<",
+            "25.0%</dd><dd>1 of 4 delivered<",
+            "distrusted then: “&#60;b&#62;”.",
+            "Honest vehicles (3)",
+            "Attackers (5)",
+            "Distrusted under 0.4",
+        ],
+    );
+}
+
+#[test]
+fn the_trust_section_has_only_what_applies() {
+    let shown = |upload, backdoor_success| {
+        let page = unfinished_page(vec![vec![upload]], backdoor_success);
+        let parts = [
+            "<h2>Trust",
+            "reputation-by-round",
+            "Honest shut out",
+            "Attackers caught",
+            "Poisoned",
+            "backdoor-by-round",
+        ];
+        parts.map(|part| u8::from(page.contains(part)))
+    };
+    let unjudged = |vehicle| UploadRow { reputation: None, ..heard(vehicle, 1.0) };
+    assert_eq!(shown(unjudged("h"), None), [0, 0, 0, 0, 0, 0]);
+    assert_eq!(shown(heard("h", 25.0), None), [1, 1, 1, 0, 0, 0]);
+    assert_eq!(shown(unjudged("a"), None), [1, 0, 0, 0, 1, 0]);
+    assert_eq!(shown(heard("a", 0.1), Some(0.5)), [1, 1, 1, 1, 1, 1]);
+}
+
+#[test]
+fn many_reputations_stay_small_and_say_how() {
+    let page_of = |vehicles: usize| {
+        let mut stream = Seed::new(0).stream();
+        let mut upload = |turn: usize| {
+            let kind = if turn.is_multiple_of(2) { 'a' } else { 'h' };
+            heard(&format!("{kind}{}", turn % vehicles), stream.random_range(0.0..1.0))
+        };
+        let round = |round: usize| (10 * round..10 * round + 10).map(&mut upload).collect();
+        let page = unfinished_page((0..10_000).map(round).collect(), None);
+        assert!(page.len() < 350_000, "{}", page.len());
+        page
+    };
+    assert_says(&page_of(100_000), &["40 of 50,000 attackers are drawn", " more."]);
+    let page = page_of(80);
+    assert!(page.contains("thinned to 100 points") && !page.contains("attackers are drawn"));
+}
+
+#[test]
+fn a_terminal_hears_of_trust_when_there_is_something_to_say() {
+    let words = |trust: &TrustSummary, keeps_reputations| {
+        let trust = Some(trust.clone());
+        trust_in_words(&Summary { trust, keeps_reputations, ..Summary::default() })
+    };
+    let calm = TrustSummary { honest_heard: 28, ..TrustSummary::default() };
+    assert_eq!(words(&calm, true), None);
+    let unjust = TrustSummary { honest_shut_out: 1, ..calm };
+    assert_eq!(words(&unjust, true).unwrap(), "1 of 28 honest vehicles shut out");
+    let attacked = TrustSummary {
+        attackers: 12,
+        attackers_heard: 11,
+        attackers_caught: 9,
+        poisoned_delivered: 1200,
+        poisoned_accepted: 4,
+        backdoor_success: Some(0.031),
+        ..calm
+    };
+    let unjudged = "4 of 1,200 poisoned updates accepted; 1 attacker never heard attacking; \
+                    backdoor success 3.1%";
+    assert_eq!(words(&attacked, false).unwrap(), unjudged);
+    let judged = format!("9 of 11 attackers caught; 0 of 28 honest vehicles shut out; {unjudged}");
+    assert_eq!(words(&attacked, true).unwrap(), judged);
 }

@@ -137,7 +137,8 @@ pub fn record(
         evaluated.drain(..evaluated.len().saturating_sub(last));
     };
 
-    if summary.accuracy.is_none() {
+    let ended_evaluated = summary.accuracy.is_some();
+    if !ended_evaluated {
         let evaluation = simulation.evaluate()?;
         (summary.accuracy, summary.loss) = (Some(evaluation.accuracy), Some(evaluation.loss));
     }
@@ -151,14 +152,21 @@ pub fn record(
     summary.fleet.rounds_per_battery = simulation.rounds_per_battery(summary.rounds);
     summary.stop_reason = stop_reason.name().into();
     let pdr = simulation.learning.conclude(&mut summary)?;
-    if last > 1 && !evaluated.is_empty() && summary.sidelink.is_none() {
-        let mean = |of: fn(&RoundRow) -> Option<f64>| {
-            Some(evaluated.iter().map(of).sum::<Option<f64>>()? / evaluated.len() as f64)
-        };
-        (summary.accuracy, summary.loss) = (mean(|row| row.accuracy), mean(|row| row.loss));
-        if let Some(trust) = &mut summary.trust {
-            trust.backdoor_success = mean(|row| row.backdoor_success);
+    summary.keeps_reputations =
+        summary.trust.is_some() && simulation.scenario().keeps_reputations();
+    if summary.sidelink.is_none() {
+        if !ended_evaluated {
+            let (accuracy, loss) = (summary.accuracy, summary.loss);
+            let backdoor_success = summary.backdoor_success();
+            evaluated.push_back(RoundRow {
+                accuracy,
+                loss,
+                backdoor_success,
+                ..RoundRow::default()
+            });
         }
+        let surplus = evaluated.len().saturating_sub(last);
+        average(&mut summary, &evaluated.make_contiguous()[surplus..]);
     }
     if summary.sidelink.is_some() {
         writer.write_pdr(&pdr)?;
@@ -167,4 +175,19 @@ pub fn record(
     summary.wall_s = started.elapsed().as_secs_f64();
     writer.finish(&summary, simulation.weights().as_deref())?;
     Ok(summary)
+}
+
+/// Puts the means of several evaluations in place of the final model's figures.
+fn average(summary: &mut Summary, evaluated: &[RoundRow]) {
+    if evaluated.len() < 2 {
+        return;
+    }
+    let mean = |of: fn(&RoundRow) -> Option<f64>| {
+        Some(evaluated.iter().map(of).sum::<Option<f64>>()? / evaluated.len() as f64)
+    };
+    (summary.accuracy, summary.loss) = (mean(|row| row.accuracy), mean(|row| row.loss));
+    if let Some(trust) = &mut summary.trust {
+        trust.backdoor_success = mean(|row| row.backdoor_success);
+    }
+    summary.averaged_evaluations = Some(evaluated.len() as u32);
 }

@@ -84,6 +84,12 @@ pub struct UploadRow {
     pub relay_energy_j: f64,
 }
 
+impl UploadRow {
+    pub fn is_delivered(&self) -> bool {
+        self.outcome == "delivered"
+    }
+}
+
 /// `summary.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -97,6 +103,9 @@ pub struct Summary {
     pub stop_reason: String,
     pub accuracy: Option<f64>,
     pub loss: Option<f64>,
+    /// Accuracy, loss and backdoor success are means over so many evaluations, the last of the
+    /// run. `None` if they are of the final model alone.
+    pub averaged_evaluations: Option<u32>,
     #[serde(deserialize_with = "null_as_nan")]
     pub vehicle_energy_j: f64,
     #[serde(deserialize_with = "null_as_nan")]
@@ -119,6 +128,9 @@ pub struct Summary {
     pub wall_s_per_round: Option<f64>,
     #[serde(flatten)]
     pub fleet: FleetSummary,
+    /// If not, no vehicle can be caught or shut out.
+    #[serde(default)]
+    pub keeps_reputations: bool,
     #[serde(flatten)]
     pub trust: Option<TrustSummary>,
     #[serde(flatten)]
@@ -126,6 +138,12 @@ pub struct Summary {
     #[serde(flatten)]
     pub frl: Option<FrlSummary>,
     pub mechanisms: Vec<Mechanism>,
+}
+
+impl Summary {
+    pub fn backdoor_success(&self) -> Option<f64> {
+        self.trust.as_ref()?.backdoor_success
+    }
 }
 
 /// JSON has no infinity or NaN, so they are written as `null`.

@@ -16,6 +16,22 @@ pub struct TrustSummary {
     pub honest_shut_out: u64,
     pub poisoned_delivered: u64,
     pub poisoned_accepted: u64,
-    /// Of the final model, under an attack that has a trigger.
+    /// Under an attack that has a trigger; of the same evaluations as the summary's accuracy.
     pub backdoor_success: Option<f64>,
+}
+
+impl TrustSummary {
+    /// Of the attackers that were heard, if any was.
+    pub fn caught_share(&self) -> Option<f64> {
+        share(self.attackers_caught, self.attackers_heard)
+    }
+
+    /// Of the honest vehicles that were heard, if any was.
+    pub fn shut_out_share(&self) -> Option<f64> {
+        share(self.honest_shut_out, self.honest_heard)
+    }
+}
+
+fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
 }

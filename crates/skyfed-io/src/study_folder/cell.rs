@@ -43,7 +43,7 @@ pub fn clear_cell(folder: &Path) -> Result<(), OutputError> {
 pub struct FinishedCell {
     pub scenario_toml: String,
     pub summary: Summary,
-    /// The last one has the accuracy of the final model.
+    /// The last one has the accuracy of the final model, wherever that is known.
     pub rounds: Vec<RoundRow>,
 }
 
@@ -66,7 +66,8 @@ impl FinishedCell {
             return Err(InputError::new(&path, cause, ""));
         }
         // On the sidelink the summary holds another, longer test than the rounds do.
-        if let Some(last) = rounds.last_mut().filter(|_| summary.sidelink.is_none()) {
+        let is_of_last_round = summary.sidelink.is_none() && summary.averaged_evaluations.is_none();
+        if let Some(last) = rounds.last_mut().filter(|_| is_of_last_round) {
             last.accuracy = summary.accuracy;
         }
         Ok(Self { scenario_toml: read_text(&folder.join(SCENARIO_FILE))?, summary, rounds })

@@ -66,6 +66,8 @@ pub struct ArmResult {
     pub id: ArmName,
     /// `real` or `curve`; `None` if no cell finished.
     pub training_mode: Option<String>,
+    /// The most evaluations that a cell's accuracy is a mean of; `None` if none is a mean.
+    pub averaged_evaluations: Option<u32>,
     pub mechanisms: Vec<Mechanism>,
     pub finished: u32,
     /// Finished seeds that never reached the target, and so are in no mean to it.
@@ -96,6 +98,11 @@ pub enum Metric {
     TimeToTargetS,
     VehicleEnergyToTargetJ,
     UavEnergyToTargetJ,
+    AttackersCaughtShare,
+    HonestShutOutShare,
+    /// A count, which only runs with attackers have.
+    PoisonedAccepted,
+    BackdoorSuccess,
     DelayS,
     BusyRatio,
     Fairness,
@@ -120,6 +127,14 @@ impl Metric {
         Self::UavEnergyToTargetJ,
     ];
 
+    /// What runs with reputations or attackers have.
+    pub const TRUST: [Self; 4] = [
+        Self::AttackersCaughtShare,
+        Self::HonestShutOutShare,
+        Self::PoisonedAccepted,
+        Self::BackdoorSuccess,
+    ];
+
     /// What runs on the sidelink have beside [`Self::Accuracy`], which is their delivery ratio.
     pub const SIDELINK: [Self; 7] = [
         Self::DelayS,
@@ -132,7 +147,7 @@ impl Metric {
     ];
 
     pub fn every() -> impl Iterator<Item = Self> {
-        Self::SUPERVISED.into_iter().chain(Self::SIDELINK)
+        Self::SUPERVISED.into_iter().chain(Self::TRUST).chain(Self::SIDELINK)
     }
 
     /// To the target accuracy.

@@ -14,7 +14,7 @@ use crate::run_folder::{FORMAT_VERSION, spreadsheet};
 use crate::{InputError, OutputError, write_atomically};
 
 /// The keys of a run's summary that `results.csv` has beside the metrics. None is of the wall clock.
-const SUMMARY_COLUMNS: [&str; 10] = [
+const SUMMARY_COLUMNS: [&str; 15] = [
     "training_mode",
     "stop_reason",
     "rounds",
@@ -25,6 +25,11 @@ const SUMMARY_COLUMNS: [&str; 10] = [
     "contributors",
     "loss",
     "hindsight_cost",
+    "averaged_evaluations",
+    "attackers",
+    "attackers_heard",
+    "honest_heard",
+    "poisoned_delivered",
 ];
 
 /// Empty unless the cell ran on the sidelink.

@@ -7,6 +7,8 @@ pub struct Style {
     /// An SVG `stroke-dasharray`.
     pub dashes: &'static str,
     pub marker: Marker,
+    /// Of a line.
+    pub width_px: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,21 +24,25 @@ pub enum Marker {
 
 /// Okabe and Ito's colours for colour-blind readers, without the yellow, which is faint on white.
 const PALETTE: [Style; 7] = [
-    Style { colour: "#0072b2", dashes: "none", marker: Marker::Dot },
-    Style { colour: "#d55e00", dashes: "5 2.5", marker: Marker::Cross },
-    Style { colour: "#009e73", dashes: "1.5 2", marker: Marker::Triangle },
-    Style { colour: "#cc79a7", dashes: "7 2 1.5 2", marker: Marker::Square },
-    Style { colour: "#e69f00", dashes: "11 3", marker: Marker::Diamond },
-    Style { colour: "#56b4e9", dashes: "6 2 1.5 2 1.5 2", marker: Marker::Plus },
-    Style { colour: "#000000", dashes: "3 4", marker: Marker::Star },
+    Style::new("#0072b2", "none", Marker::Dot),
+    Style::new("#d55e00", "5 2.5", Marker::Cross),
+    Style::new("#009e73", "1.5 2", Marker::Triangle),
+    Style::new("#cc79a7", "7 2 1.5 2", Marker::Square),
+    Style::new("#e69f00", "11 3", Marker::Diamond),
+    Style::new("#56b4e9", "6 2 1.5 2 1.5 2", Marker::Plus),
+    Style::new("#000000", "3 4", Marker::Star),
 ];
 
 impl Style {
     /// For what only gives context, such as roads.
-    pub const FAINT: Self = Self { colour: "#c8ccd0", dashes: "none", marker: Marker::Dot };
+    pub const FAINT: Self = Self::new("#c8ccd0", "none", Marker::Dot);
     pub const BLACK: Self = PALETTE[6];
     pub const MAST: Self = Self { marker: Marker::Square, ..Self::BLACK };
     pub const PATH: Self = Self { dashes: "none", ..Self::BLACK };
+
+    const fn new(colour: &'static str, dashes: &'static str, marker: Marker) -> Self {
+        Self { colour, dashes, marker, width_px: 1.4 }
+    }
 
     /// Seven styles, then the same colours with other dashes and markers.
     pub const fn nth(index: usize) -> Self {

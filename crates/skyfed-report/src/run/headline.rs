@@ -1,10 +1,11 @@
 //! The run's answer, in a sentence and a few numbers.
 
-use skyfed_io::run_folder::{FleetSummary, Run, Summary};
+use skyfed_io::run_folder::{FleetSummary, Run, Summary, TrustSummary};
 
 use super::curves::mean;
+use super::trust::Score;
 use crate::FROM_A_CURVE;
-use crate::numbers::{UNKNOWN, counted, energy, grouped, percent, rounded, seconds};
+use crate::numbers::{UNKNOWN, counted, energy, grouped, out_of, percent, rounded, seconds};
 use crate::page::Tile;
 
 const UNFINISHED: &str = "unfinished";
@@ -24,10 +25,21 @@ pub(super) fn summary_so_far(run: &Run) -> Summary {
         resource_cost: Some(mean(rounds, |row| row.resource_cost)),
         hindsight_cost: Some(mean(rounds, |row| row.hindsight_cost)),
         uploads: run.uploads.len() as u64,
-        lost_uploads: run.uploads.iter().filter(|row| row.outcome != "delivered").count() as u64,
+        lost_uploads: run.uploads.iter().filter(|row| !row.is_delivered()).count() as u64,
         skipped_rounds: rounds.iter().filter(|row| row.skipped).count() as u32,
+        keeps_reputations: run.uploads.iter().any(|row| row.reputation.is_some()),
+        trust: Some(TrustSummary {
+            backdoor_success: evaluated.and_then(|row| row.backdoor_success),
+            ..Score::of(&run.uploads).latest()
+        }),
         ..Summary::default()
     }
+}
+
+/// What follows the accuracy if it is a mean, after a space.
+pub fn mean_in_words(summary: &Summary) -> String {
+    let words = |count: u32| format!(" (mean of the last {})", counted(count.into(), "evaluation"));
+    summary.averaged_evaluations.map(words).unwrap_or_default()
 }
 
 pub(super) fn answer(summary: &Summary) -> String {
@@ -36,15 +48,23 @@ pub(super) fn answer(summary: &Summary) -> String {
     }
     let rounds = counted(summary.rounds.into(), "round");
     let result = match summary.accuracy {
-        Some(accuracy) => format!("reached {} test accuracy in {rounds}", percent(accuracy)),
+        Some(accuracy) => format!(
+            "reached {} test accuracy{} in {rounds}",
+            percent(accuracy),
+            mean_in_words(summary)
+        ),
         None => format!("trained for {rounds} without evaluation"),
     };
+    let backdoor = summary.backdoor_success().map(|success| {
+        format!(" The backdoor succeeds on {} of triggered images.", percent(success))
+    });
     format!(
-        "The model {result}, which took {} of simulated time, {} on the vehicles and {} on the {}.",
+        "The model {result}, which took {} of simulated time, {} on the vehicles and {} on the {}.{}",
         seconds(summary.time_s),
         energy(summary.vehicle_energy_j),
         energy(summary.uav_energy_j),
         summary.fleet.stations_noun(),
+        backdoor.unwrap_or_default(),
     )
 }
 
@@ -109,7 +129,7 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         tile(
             "Test accuracy",
             show(summary.accuracy, percent),
-            format!("test loss {}", show(summary.loss, rounded)),
+            format!("test loss {}{}", show(summary.loss, rounded), mean_in_words(summary)),
         ),
         tile("Simulated time", seconds(summary.time_s), per_round(summary.time_s, seconds)),
         spent("Vehicles’ energy", summary.vehicle_energy_j),
@@ -122,7 +142,7 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         tile(
             "Lost uploads",
             percent(summary.lost_uploads as f64 / summary.uploads as f64),
-            format!("{} of {}", grouped(summary.lost_uploads), grouped(summary.uploads)),
+            out_of(summary.lost_uploads, summary.uploads),
         ),
     ]
 }

@@ -4,10 +4,14 @@ mod curves;
 mod headline;
 mod map;
 mod sidelink;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
 use skyfed_io::run_folder::{Run, Summary};
+
+pub use headline::mean_in_words;
+pub use trust::trust_in_words;
 
 use crate::ReportError;
 use crate::numbers::seconds;
@@ -17,6 +21,7 @@ use crate::page::{Page, Section, Tile};
 pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let run = Run::read(folder)?;
     let finished = run.summary.as_ref();
+    let summary = finished.cloned().unwrap_or_else(|| headline::summary_so_far(&run));
     let mechanisms =
         finished.map(|done| Section::Mechanisms("Mechanisms", done.mechanisms.clone()));
     let mut sections = sidelink::sections(&run);
@@ -24,6 +29,7 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
     if sections.is_empty() && on_sidelink.is_none() {
         let resources = vec![curves::cost_panel(&run.rounds), map::panel(&run)];
         sections.push(Section::Figures("Learning", curves::accuracy_panels(&run.rounds).into()));
+        sections.extend(trust::sections(&run, &summary));
         sections.push(Section::Figures("Resources and coverage", resources));
     }
     sections.push(Section::Listing(
@@ -33,7 +39,6 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let footer = |Summary { skyfed_version, wall_s, .. }: &Summary| {
         format!("Simulated by skyfed {skyfed_version} in {}.", seconds(*wall_s))
     };
-    let summary = finished.cloned().unwrap_or_else(|| headline::summary_so_far(&run));
     let (answer, tiles) = match on_sidelink {
         Some(figures) => (sidelink::answer(&summary, figures), sidelink::tiles(&summary, figures)),
         None if !run.episodes.is_empty() => {

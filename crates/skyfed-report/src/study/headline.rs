@@ -1,4 +1,4 @@
-//! A study's answer in two sentences, and what it rests on.
+//! A study's answer in a few sentences, and what it rests on.
 
 use skyfed_io::study_folder::{ArmResult, Comparison, Estimate, Metric};
 
@@ -8,6 +8,25 @@ use crate::FROM_A_CURVE;
 use crate::numbers::{counted, percent};
 
 pub(super) fn answer(comparison: &Comparison) -> String {
+    cost_and_accuracy(comparison) + &backdoor(comparison).unwrap_or_default()
+}
+
+/// A sentence after a space, since a model with a backdoor can be as accurate as any.
+fn backdoor(comparison: &Comparison) -> Option<String> {
+    let scale = Scale::of(Metric::BackdoorSuccess, comparison);
+    let mut successes: Vec<(f64, &str)> = (comparison.arms.iter())
+        .filter_map(|arm| Some((scale.result(arm).value.mean?, arm.id.name.as_str())))
+        .collect();
+    successes.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let in_words = |&(success, arm): &(f64, &str)| format!("{} in “{arm}”", percent(success));
+    let (least, most) = (in_words(successes.first()?), in_words(successes.last()?));
+    Some(match successes.len() {
+        1 => format!(" Backdoor success is {most}."),
+        _ => format!(" Backdoor success runs from {least} to {most}."),
+    })
+}
+
+fn cost_and_accuracy(comparison: &Comparison) -> String {
     let Some(baseline) = baseline(comparison).filter(|arm| arm.finished > 0) else {
         return "No cell of the baseline finished, so there is nothing to compare with.".into();
     };
@@ -119,5 +138,18 @@ pub(super) fn context(comparison: &Comparison) -> Vec<String> {
     let has_curves = arms.iter().any(|arm| arm.training_mode.as_deref() == Some("curve"));
     let fit =
         has_curves.then(|| "Seeds share the curve, so no interval includes its error.".into());
-    failures.into_iter().chain([seeds]).chain(mode).chain(fit).collect()
+    failures.into_iter().chain([seeds]).chain(mode).chain(fit).chain(averaging(arms)).collect()
+}
+
+fn averaging(arms: &[ArmResult]) -> Option<String> {
+    let mut counts = arms.iter().filter(|arm| arm.finished > 0).map(|arm| arm.averaged_evaluations);
+    let most = counts.clone().max()??;
+    Some(match counts.all(|count| count == Some(most)) {
+        true => format!("A run’s accuracy is the mean of its last {most} evaluations."),
+        false => {
+            format!(
+                "Arms differ in how many last evaluations their accuracy is a mean of: up to {most}."
+            )
+        }
+    })
 }

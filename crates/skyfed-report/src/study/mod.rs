@@ -66,12 +66,23 @@ fn on_sidelink(comparison: &Comparison) -> bool {
     matches!(common_mode(comparison), Some("frl" | "sidelink"))
 }
 
-/// Accuracy comes first.
+fn is_measured(comparison: &Comparison, metric: Metric) -> bool {
+    comparison.arms.iter().any(|arm| arm.metrics.contains_key(&metric))
+}
+
+/// Those that some arm has, and none unless an arm has attackers.
+fn trust_metrics(comparison: &Comparison) -> Vec<Metric> {
+    let has_attackers = is_measured(comparison, Metric::PoisonedAccepted);
+    let is_shown = |&metric: &Metric| has_attackers && is_measured(comparison, metric);
+    Metric::TRUST.into_iter().filter(is_shown).collect()
+}
+
+/// Accuracy comes first, and trust last.
 fn shown_metrics(comparison: &Comparison) -> Vec<Metric> {
     if !on_sidelink(comparison) {
-        return Metric::SUPERVISED.into();
+        return Metric::SUPERVISED.into_iter().chain(trust_metrics(comparison)).collect();
     }
-    let learns = comparison.arms.iter().any(|arm| arm.metrics.contains_key(&Metric::FinalReturn));
+    let learns = is_measured(comparison, Metric::FinalReturn);
     let shown =
         Metric::SIDELINK.into_iter().filter(|&metric| learns || metric < Metric::FinalReturn);
     [Metric::Accuracy].into_iter().chain(shown).collect()

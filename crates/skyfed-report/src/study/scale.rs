@@ -45,6 +45,10 @@ impl Scale {
                 ("vehicle-energy-to-target", "Vehicles’ energy", energy)
             }
             Metric::UavEnergyToTargetJ => ("uav-energy-to-target", "UAV’s energy", energy),
+            Metric::AttackersCaughtShare => ("attackers-caught", "Attackers caught", percent),
+            Metric::HonestShutOutShare => ("honest-shut-out", "Honest shut out", percent),
+            Metric::PoisonedAccepted => ("poisoned-accepted", "Poisoned accepted", plain),
+            Metric::BackdoorSuccess => ("backdoor-success", "Backdoor success", percent),
         };
         Self { metric, name, label, unit, size }
     }

@@ -3,7 +3,7 @@
 use skyfed_io::study_folder::{ArmResult, Comparison, Estimate, Metric, Target, TargetRule};
 
 use super::scale::Scale;
-use super::{common_mode, mode_mark, on_sidelink, shown_metrics};
+use super::{common_mode, mode_mark, on_sidelink, shown_metrics, trust_metrics};
 use crate::numbers::{counted, percent};
 use crate::table::{Entry, Row, Table};
 
@@ -11,6 +11,8 @@ const DIFFERENCES: &str = "Under each value is its paired difference from the ba
 const STARS: &str = "* The interval of the difference excludes zero.";
 const LUCKY_SEEDS: &str = "Means to the target are of the seeds that reached it, and differences \
                            of those where the baseline did too.";
+const TRUST: &str = "Caught and shut out are shares of the vehicles heard, and need reputations. \
+                     Poisoned accepted is a count of updates.";
 
 pub(super) fn all(comparison: &Comparison) -> Vec<Table> {
     let metrics = shown_metrics(comparison);
@@ -22,7 +24,8 @@ pub(super) fn all(comparison: &Comparison) -> Vec<Table> {
             .then(|| table(comparison, "Learning".into(), rest, target_note(comparison).join(" ")));
         return [delivery].into_iter().chain(learning).collect();
     }
-    let (totals, to_target) = rest.split_at(3);
+    let (totals, rest) = rest.split_at(3);
+    let (to_target, trust) = rest.split_at(4);
     let outcome =
         table(comparison, "Outcome".into(), outcome, differences_note(comparison).join(" "));
     let totals = table(comparison, "Spent in all".into(), totals, String::new());
@@ -34,11 +37,18 @@ pub(super) fn all(comparison: &Comparison) -> Vec<Table> {
         let known = comparison.target.accuracy.map(|_| Entry { value, ..Entry::default() });
         row.entries.insert(0, known.unwrap_or_default());
     }
-    vec![outcome, totals, to_target]
+    let trust = trust_note(comparison).map(|note| table(comparison, "Trust".into(), trust, note));
+    [outcome].into_iter().chain(trust).chain([totals, to_target]).collect()
 }
 
 pub(super) fn notes_for_a_terminal(comparison: &Comparison) -> Vec<String> {
-    [differences_note(comparison), target_note(comparison)].concat()
+    let trust = Vec::from_iter(trust_note(comparison));
+    [differences_note(comparison), trust, target_note(comparison)].concat()
+}
+
+fn trust_note(comparison: &Comparison) -> Option<String> {
+    let is_shown = !on_sidelink(comparison) && !trust_metrics(comparison).is_empty();
+    is_shown.then(|| TRUST.into())
 }
 
 fn target_in_words(comparison: &Comparison) -> String {

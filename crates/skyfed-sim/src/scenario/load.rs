@@ -1,5 +1,6 @@
 //! Building a scenario from layers: its preset, its file, and overrides from the command line.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -50,20 +51,36 @@ impl Loaded {
     /// A sentence for each setting that differs from the preset and will have no effect.
     /// `training` is true for `skyfed train`.
     pub fn idle_settings(&self, training: bool) -> Vec<String> {
-        let usual: Scenario = preset(&self.scenario.preset)
-            .and_then(|own| serde_json::from_value(own).ok())
-            .unwrap_or_default();
-        let (given, usual) = (json!(self.scenario), json!(usual));
-        let mut sentences = Vec::new();
-        for (section, keys) in given.as_object().into_iter().flatten() {
-            let keys = keys.as_object().into_iter().flatten();
-            for (name, _) in keys.filter(|&(name, value)| usual[section][name] != *value) {
-                let key = format!("{section}.{name}");
-                let why = self.scenario.why_idle(&key, training);
+        Self::idle_in_all(&[self], training)
+    }
+
+    /// The same for the settings that any of these changes, and that have an effect in none.
+    pub(crate) fn idle_in_all(all: &[&Self], training: bool) -> Vec<String> {
+        let (mut seen, mut sentences) = (BTreeSet::new(), Vec::new());
+        for loaded in all {
+            for key in loaded.changed_keys().into_iter().filter(|key| seen.insert(key.clone())) {
+                let why_idle = |loaded: &&Self| loaded.scenario.why_idle(&key, training);
+                let why = why_idle(loaded).filter(|_| all.iter().all(|it| why_idle(it).is_some()));
                 sentences.extend(why.map(|why| format!("{key} has no effect: {why}")));
             }
         }
         sentences
+    }
+
+    /// The dotted keys whose values differ from the preset's.
+    fn changed_keys(&self) -> Vec<String> {
+        let usual: Scenario = preset(&self.scenario.preset)
+            .and_then(|own| serde_json::from_value(own).ok())
+            .unwrap_or_default();
+        let (given, usual) = (json!(self.scenario), json!(usual));
+        let mut changed = Vec::new();
+        for (section, keys) in given.as_object().into_iter().flatten() {
+            let keys = keys.as_object().into_iter().flatten();
+            for (name, _) in keys.filter(|&(name, value)| usual[section][name] != *value) {
+                changed.push(format!("{section}.{name}"));
+            }
+        }
+        changed
     }
 
     /// Adds to an error about a setting the place where the user gave that setting.

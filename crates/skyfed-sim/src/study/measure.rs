@@ -33,6 +33,10 @@ pub(super) fn metrics(cell: &FinishedCell, target_accuracy: Option<f64>) -> BTre
     let reached = milestones(&cell.rounds).into_iter().find(is_reached);
     let to_target = |along: Along| Some(reached?.spent[along as usize]);
     let (sidelink, frl) = (cell.summary.sidelink.as_ref(), cell.summary.frl.as_ref());
+    let trust = cell.summary.trust.as_ref();
+    // Without reputations no one is judged, which is not the same as judging no one guilty.
+    let judged = trust.filter(|_| cell.summary.keeps_reputations);
+    let attacked = trust.filter(|trust| trust.attackers > 0);
     let value = |metric| match metric {
         Metric::Accuracy => cell.summary.accuracy,
         Metric::DelayS => sidelink?.delay_s,
@@ -54,6 +58,10 @@ pub(super) fn metrics(cell: &FinishedCell, target_accuracy: Option<f64>) -> BTre
         Metric::TimeToTargetS => to_target(Along::TimeS),
         Metric::VehicleEnergyToTargetJ => to_target(Along::VehicleEnergyJ),
         Metric::UavEnergyToTargetJ => to_target(Along::UavEnergyJ),
+        Metric::AttackersCaughtShare => judged?.caught_share(),
+        Metric::HonestShutOutShare => judged?.shut_out_share(),
+        Metric::PoisonedAccepted => Some(attacked?.poisoned_accepted as f64),
+        Metric::BackdoorSuccess => cell.summary.backdoor_success(),
     };
     let finite = |metric| Some((metric, value(metric).filter(|value| value.is_finite())?));
     Metric::every().filter_map(finite).collect()
@@ -121,8 +129,33 @@ impl MeanCurves {
 #[cfg(test)]
 mod tests {
     use approx::assert_relative_eq;
+    use skyfed_io::run_folder::TrustSummary;
 
     use super::*;
+
+    #[test]
+    fn trust_is_measured_among_those_heard_and_only_where_it_applies() {
+        let measured = |trust: &TrustSummary, keeps_reputations| {
+            let summary =
+                Summary { trust: Some(trust.clone()), keeps_reputations, ..Summary::default() };
+            let cell = FinishedCell { scenario_toml: String::new(), summary, rounds: Vec::new() };
+            let metrics = metrics(&cell, None);
+            Metric::TRUST.map(|metric| metrics.get(&metric).copied())
+        };
+        let calm = TrustSummary { honest_heard: 20, honest_shut_out: 1, ..TrustSummary::default() };
+        let attacked = TrustSummary {
+            attackers: 12,
+            attackers_heard: 8,
+            attackers_caught: 6,
+            poisoned_delivered: 30,
+            poisoned_accepted: 7,
+            backdoor_success: Some(0.2),
+            ..calm
+        };
+        assert_eq!(measured(&attacked, true), [0.75, 0.05, 7.0, 0.2].map(Some));
+        assert_eq!(measured(&attacked, false), [None, None, Some(7.0), Some(0.2)]);
+        assert_eq!(measured(&calm, true), [None, Some(0.05), None, None]);
+    }
 
     #[test]
     fn a_mean_curve_interpolates_and_ends_with_the_shortest_seed() {

@@ -65,6 +65,7 @@ pub struct Study {
     pub(super) seeds: Range<u64>,
     pub(super) baseline: usize,
     pub(super) target_accuracy: Option<f64>,
+    idle_settings: Vec<String>,
 }
 
 impl Study {
@@ -81,6 +82,8 @@ impl Study {
         check_distinct(&ids)?;
         let baseline = design.baseline.as_ref().map_or(Ok(0), |name| grid::find(&ids, name))?;
         let seeds = design.common_seeds(&loaded, registry)?;
+        let scenarios: Vec<&Loaded> = loaded.iter().map(|(_, loaded)| loaded).collect();
+        let idle_settings = Loaded::idle_in_all(&scenarios, false);
 
         let mut arms: Vec<Arm> = Vec::new();
         for (id, loaded) in loaded {
@@ -89,7 +92,13 @@ impl Study {
             arms.push(arm.map_err(|error| in_arm(&id, blame_vary(loaded.locate(error), &varied)))?);
         }
         let varied = varied.into_iter().map(|varied| varied.key).collect();
-        Ok(Self { arms, varied, seeds, baseline, target_accuracy: design.target_accuracy })
+        let target_accuracy = design.target_accuracy;
+        Ok(Self { arms, varied, seeds, baseline, target_accuracy, idle_settings })
+    }
+
+    /// A sentence for each setting that differs from a preset and has an effect in no arm.
+    pub fn idle_settings(&self) -> &[String] {
+        &self.idle_settings
     }
 
     pub fn arms(&self) -> &[Arm] {

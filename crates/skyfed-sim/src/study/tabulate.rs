@@ -109,6 +109,8 @@ impl Cells<'_> {
             result.finished += 1;
             result.never_reached += u32::from(target.accuracy.is_some() && !cell.reached_target());
             result.training_mode = Some(cell.summary.training_mode);
+            result.averaged_evaluations =
+                result.averaged_evaluations.max(cell.summary.averaged_evaluations);
             result.mechanisms = cell.summary.mechanisms;
         }
         tallies.retain(|(metric, values, _)| {

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use skyfed::run_folder::Run;
 use skyfed::study_folder::StudyFolder;
 use tempfile::tempdir;
 
@@ -200,4 +201,51 @@ fn on_the_sidelink_arms_are_compared_by_delivery_and_return() {
     let shown = ["Packets delivered", "Channel busy", "Rounds to target", "“federated” delivers"];
     assert!(shown.iter().all(|words| ran.stdout.contains(words)), "{}", ran.stdout);
     assert!(!ran.stdout.to_lowercase().contains("cost"), "{}", ran.stdout);
+}
+
+#[test]
+fn arms_under_attack_are_compared_by_trust() {
+    let home = tempdir().unwrap();
+    let words = "compare --set rounds=3 --set attack.kind=backdoor --set evaluation.last=2 \
+                 --set selection.method=random --vary aggregation.screen=none,reputation --seeds 2";
+    let ran = skyfed(home.path(), &format!("{words} --out s"));
+    let study = home.path().join("s");
+    let page = &tables(&study)[4];
+    for phrase in ["Attackers caught", "Backdoor success runs from", "its last 2 evaluations"] {
+        assert!(ran.stdout.contains(phrase) && page.contains(phrase), "{phrase}: {}", ran.stdout);
+    }
+
+    let results = rows(&study.join("results.csv"));
+    assert!(results[0]["attackers_caught_share"].is_empty());
+    assert!(!results[2]["attackers_caught_share"].is_empty());
+    let runs = [0, 1, 2, 3].map(|row| Run::read(&study.join(&results[row]["folder"])).unwrap());
+    let accepted =
+        |run: &Run| run.uploads.iter().filter(|row| row.poisoned && row.accepted).count() as f64;
+    let [a, b, c, d] = runs.each_ref().map(accepted);
+    let means = rows(&study.join("comparison.csv"));
+    let screened = means.iter().rfind(|row| row["metric"] == "poisoned_accepted").unwrap();
+    assert_eq!(screened["mean"].parse(), Ok((c + d) / 2.0));
+    assert_eq!(screened["difference"].parse(), Ok((c - a + d - b) / 2.0));
+
+    // A curve ends on the final model, and not on the mean that the summary has.
+    let curves = rows(&study.join("curves.csv"));
+    let end = curves.iter().rfind(|row| row["along"] == "round").unwrap();
+    let finals: f64 = runs[2..].iter().filter_map(|run| run.rounds[2].accuracy).sum();
+    assert!((end["accuracy"].parse::<f64>().unwrap() - finals / 2.0).abs() < 1e-12);
+}
+
+#[test]
+fn a_setting_is_called_idle_only_if_no_arm_reads_it() {
+    let home = tempdir().unwrap();
+    let compare = |flags: &str| {
+        let ran = skyfed(home.path(), &format!("compare --set rounds=1 --seeds 1 {flags}"));
+        assert_eq!(ran.status, 0, "{}", ran.stderr);
+        let warnings = ran.stderr.lines().filter(|line| line.starts_with("warning"));
+        (warnings.collect::<Vec<_>>().join("\n"), ran.stdout.contains("Honest shut out"))
+    };
+    // The first value is the preset's own.
+    let idle = "warning: attack.fraction has no effect: it needs an attack.kind";
+    assert_eq!(compare("--vary attack.fraction=0.3,0.4,0.5"), (idle.into(), false));
+    let read_by_one = "--set attack.fraction=0.4 --vary attack.kind=none,sign-flip";
+    assert_eq!(compare(read_by_one), (String::new(), true));
 }

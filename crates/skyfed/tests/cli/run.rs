@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use skyfed::run_folder::Run;
+use skyfed::run_folder::{RoundRow, Run};
 use tempfile::tempdir;
 
 use crate::skyfed;
@@ -135,4 +135,25 @@ fn a_fleet_is_reported_and_its_scenario_repeats_it() {
 
     skyfed(home.path(), "run first/scenario.toml --json --out again").json();
     assert!(results(&folder) == results(&home.path().join("again")));
+}
+
+#[test]
+fn a_mean_accuracy_and_a_backdoor_are_named_wherever_the_accuracy_is() {
+    let home = tempdir().unwrap();
+    let words = "run --set rounds=4 --set evaluation.last=3 --set attack.kind=backdoor --out r";
+    let ran = skyfed(home.path(), words);
+    let run = Run::read(&home.path().join("r")).unwrap();
+    let mean = |of: fn(&RoundRow) -> Option<f64>| {
+        100.0 * run.rounds[1..].iter().filter_map(of).sum::<f64>() / 3.0
+    };
+    let accuracy = format!("{:.1}%", mean(|row| row.accuracy));
+    let success = format!("{:.1}%", mean(|row| row.backdoor_success));
+    let line = |label| ran.stdout.lines().find(|line| line.starts_with(label)).unwrap();
+    assert!(line("Accuracy").contains(&format!("{accuracy} (mean of the last 3 evaluations)")));
+    assert!(line("Trust").contains("attackers caught") && line("Trust").ends_with(&success));
+
+    let page = fs::read_to_string(home.path().join("r/report.html")).unwrap();
+    let answer = page.lines().find(|line| line.starts_with("<h1>")).unwrap();
+    assert!(answer.contains(&format!("{accuracy} test accuracy (mean of the last 3")), "{answer}");
+    assert!(answer.contains(&format!("backdoor succeeds on {success}")), "{answer}");
 }

@@ -8,7 +8,7 @@ use skyfed::{Error, Registry};
 
 use crate::arguments::{OutputArguments, StudyArguments};
 use crate::failure::Failure;
-use crate::terminal::{Meter, log, print, print_json};
+use crate::terminal::{Meter, log, log_download, print, print_json, warn};
 
 const MOST_FAILURES_LOGGED: usize = 10;
 
@@ -17,13 +17,13 @@ pub fn compare(
     output: &OutputArguments,
     registry: &Registry,
 ) -> Result<(), Failure> {
-    let on_download = |url: &str| log(format_args!("downloading {url}"));
-    let study = Study::new(&arguments.design(), registry, &on_download)?;
+    let study = Study::new(&arguments.design(), registry, &log_download)?;
     let folder = match output.out.as_deref() {
         Some(out) if arguments.resume => StudyFolder::resume(out),
         out => StudyFolder::create(out, "compare"),
     };
     let folder = folder.map_err(Error::from)?;
+    warn(study.idle_settings());
     let failures = run_pending(&study, &folder, registry)?;
     let comparison = study.tabulate(&folder, &failures)?;
 

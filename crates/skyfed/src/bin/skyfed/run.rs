@@ -4,13 +4,13 @@ use std::path::Path;
 use std::time::Instant;
 
 use skyfed::report::numbers::{counted, energy, percent, rounded, seconds};
-use skyfed::report::{sidelink_in_words, write_run_report};
+use skyfed::report::{mean_in_words, sidelink_in_words, trust_in_words, write_run_report};
 use skyfed::run_folder::{FleetSummary, RoundRow, Summary, claim_folder};
 use skyfed::{Error, Inputs, Registry, Simulation};
 
 use crate::arguments::{OutputArguments, ScenarioArguments};
 use crate::failure::Failure;
-use crate::terminal::{Meter, log, print, print_json};
+use crate::terminal::{Meter, log, log_download, print, print_json, warn};
 
 pub fn run(
     scenario: &ScenarioArguments,
@@ -20,7 +20,7 @@ pub fn run(
     let started = Instant::now();
     let loaded = scenario.load(registry)?;
     let scenario = &loaded.scenario;
-    let mut simulation = Inputs::read(scenario, &|url| log(format_args!("downloading {url}")))
+    let mut simulation = Inputs::read(scenario, &log_download)
         .and_then(|inputs| Simulation::new(scenario, &inputs, registry))
         .map_err(|error| loaded.locate(error))?;
     let folder = claim_folder(output.out.as_deref(), &loaded.label).map_err(Error::from)?;
@@ -28,7 +28,7 @@ pub fn run(
         log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
     }
 
-    loaded.idle_settings(false).iter().for_each(|idle| log(format_args!("warning: {idle}")));
+    warn(loaded.idle_settings(false));
     let meter = Meter::new("round", scenario.rounds.into());
     let measure = if matches!(scenario.training_mode(), "frl" | "sidelink") {
         "delivered"
@@ -45,9 +45,7 @@ pub fn run(
     drop(meter);
 
     let report = write_run_report(&folder)?;
-    if let Some(warning) = warning(&summary, scenario.selection.count) {
-        log(format_args!("warning: {warning}"));
-    }
+    warn(warning(&summary, scenario.selection.count));
     if output.json {
         log(format_args!("report: {}", report.display()));
         print_json(&summary)
@@ -81,13 +79,15 @@ fn in_words(summary: &Summary, report: &Path) -> String {
     let Summary { stop_reason, uploads, lost_uploads, rejected_uploads, contributors, .. } =
         summary;
     let known = |value: Option<f64>| value.unwrap_or(f64::NAN);
-    let accuracy = percent(known(summary.accuracy));
+    let accuracy = percent(known(summary.accuracy)) + &mean_in_words(summary);
     let rounds = counted(summary.rounds.into(), "round");
     let [time, wall] = [summary.time_s, summary.wall_s].map(seconds);
     let [vehicles, uav] = [summary.vehicle_energy_j, summary.uav_energy_j].map(energy);
     let [cost, hindsight] = [summary.resource_cost, summary.hindsight_cost].map(known).map(rounded);
     let fleet = counted(summary.vehicles, "vehicle");
     let (stations, fleet_lines) = (summary.fleet.stations_noun(), fleet_lines(&summary.fleet));
+    let trust_line =
+        trust_in_words(summary).map(|words| format!("Trust      {words}\n")).unwrap_or_default();
     let report = report.display();
     format!(
         "
@@ -96,7 +96,7 @@ Time       {time} simulated in {wall}
 Energy     {vehicles} in the vehicles, {uav} in the {stations}
 Uploads    {uploads}: {lost_uploads} lost, {rejected_uploads} screened out; {contributors} of {fleet} contributed
 Cost       {cost} a round; {hindsight} with hindsight
-{fleet_lines}Report     {report}"
+{trust_line}{fleet_lines}Report     {report}"
     )
 }
 

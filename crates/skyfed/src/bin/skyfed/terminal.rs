@@ -30,6 +30,14 @@ pub fn log(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+pub fn log_download(url: &str) {
+    log(format_args!("downloading {url}"));
+}
+
+pub fn warn(warnings: impl IntoIterator<Item = impl Display>) {
+    warnings.into_iter().for_each(|warning| log(format_args!("warning: {warning}")));
+}
+
 pub struct Meter {
     bar: ProgressBar,
     unit: &'static str,

@@ -8,7 +8,7 @@ use skyfed::{Error, Inputs, Registry};
 
 use crate::arguments::{OutputArguments, TrainArguments};
 use crate::failure::Failure;
-use crate::terminal::{Meter, log, print, print_json};
+use crate::terminal::{Meter, log, log_download, print, print_json, warn};
 
 pub fn train(
     training: &TrainArguments,
@@ -17,13 +17,13 @@ pub fn train(
 ) -> Result<(), Failure> {
     let loaded = training.load(registry)?;
     let scenario = &loaded.scenario;
-    let mut session = Inputs::read(scenario, &|url| log(format_args!("downloading {url}")))
+    let mut session = Inputs::read(scenario, &log_download)
         .and_then(|inputs| Session::new(scenario, &inputs, registry))
         .map_err(|error| loaded.locate(error))?;
     let label = format!("{}-policy", loaded.label);
     let folder = claim_folder(output.out.as_deref(), &label).map_err(Error::from)?;
 
-    loaded.idle_settings(true).iter().for_each(|idle| log(format_args!("warning: {idle}")));
+    warn(loaded.idle_settings(true));
     let meter = Meter::new("step", scenario.agent.steps);
     let summary = session.record(&folder, &mut |point| {
         let [own, full] = [point.resource_cost, point.full_cost].map(rounded);
