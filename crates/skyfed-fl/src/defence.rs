@@ -12,6 +12,13 @@ use crate::screen::{Court, Examiner, LEAST_ODDS};
 /// The log-odds that a sender's reputation adds to an update's, for each unit above neutral.
 const REPUTATION_ODDS: f64 = 5.0;
 
+/// The share of attackers for which the screen's odds are set, and with which it starts.
+const FEARED_SHARE: f64 = 0.35;
+/// How fast the estimate of that share follows each update.
+const SHARE_RATE: f64 = 0.03;
+/// The most log-odds that a fleet's good conduct adds to each update's.
+const MOST_LENIENCY: f64 = 2.0;
+
 /// What other UAVs' reports of a vehicle come to, if there are any.
 pub(crate) type Hearsay<'a> = dyn Fn(VehicleId) -> Option<f64> + 'a;
 
@@ -19,13 +26,29 @@ pub(crate) type Hearsay<'a> = dyn Fn(VehicleId) -> Option<f64> + 'a;
 pub(crate) struct Defence {
     pub book: Book,
     examiner: Examiner,
+    /// A running mean of the share of updates that look poisoned.
+    poisoned_share: f64,
     /// If not, it only keeps reputations for the selector.
     screens: bool,
 }
 
 impl Defence {
     pub fn new(settings: ReputationSettings, screens: bool) -> Self {
-        Self { book: Book::new(settings), examiner: Examiner::default(), screens }
+        Self {
+            book: Book::new(settings),
+            examiner: Examiner::default(),
+            poisoned_share: FEARED_SHARE,
+            screens,
+        }
+    }
+
+    /// The prior log-odds of honesty, beyond those that the screen assumes. In a fleet that has
+    /// shown no attackers, an odd update is more likely a vehicle with odd samples.
+    fn leniency(&self, round: u32) -> f64 {
+        let log_odds = |share: f64| ((1.0 - share) / share).ln();
+        // Attackers who are caught are seldom heard, but they are still there.
+        let share = self.poisoned_share.max(self.book.distrusted_share(round));
+        (log_odds(share) - log_odds(FEARED_SHARE)).clamp(0.0, MOST_LENIENCY)
     }
 
     /// Scores finite updates. Of them it keeps those that pass, clipped and weighted anew.
@@ -39,10 +62,12 @@ impl Defence {
             return Ok(Vec::new());
         }
         let findings = self.examiner.examine(court, updates)?;
+        let leniency = self.leniency(court.round);
         let judge = |(&Update { vehicle, .. }, &odds): (&Update, &f64)| {
-            let (round, told) = (court.round, hearsay(vehicle));
+            let (round, told, odds) = (court.round, hearsay(vehicle), odds + leniency);
             let before = self.book.reputation(round, vehicle, told).unwrap_or(NEUTRAL);
             let honesty = 1.0 / (1.0 + (-odds).exp());
+            self.poisoned_share += SHARE_RATE * (1.0 - honesty - self.poisoned_share);
             self.book.add(round, vehicle, honesty);
             let after = self.book.reputation(round, vehicle, told).unwrap_or(NEUTRAL);
             let passes = match self.book.settings.form {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use skyfed_core::VehicleId;
+use skyfed_core::{History, VehicleId};
 
 use super::{Form, NEUTRAL, Rating, Ratings, ReputationSettings};
 
@@ -65,6 +65,13 @@ impl Book {
                 (record.sum + PRIOR_WEIGHT * prior) / (record.weight + PRIOR_WEIGHT)
             }
         }
+    }
+
+    /// Of the vehicles that it has heard. Printed reputations have no such threshold.
+    pub fn distrusted_share(&self, round: u32) -> f64 {
+        let is_low = |record: &&Record| self.combine(round, **record, None) < History::TRUSTED;
+        let counted = self.records.values().filter(|_| self.settings.form == Form::Mean);
+        counted.filter(is_low).count() as f64 / self.records.len().max(1) as f64
     }
 
     /// The direct reputations alone, so that no rumour is passed on.

@@ -1,8 +1,9 @@
 //! How long an update may be, by the UAV's own training and by its peers.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use skyfed_core::VehicleId;
 use skyfed_core::plugin::PluginError;
 use skyfed_nn::vector::norm;
 
@@ -16,8 +17,13 @@ const FAILING_LENGTH: f64 = 5.0;
 // These two are multiples of the peers' median pace.
 const CLIPPED_PACE: f64 = 1.5;
 const SCALED_PACE: f64 = 1.7;
+/// A vehicle is a peer for so many rounds after an update of its looked honest.
+const PEER_ROUNDS: u32 = 4;
+/// Fewer peers than this say nothing of the usual pace.
+const LEAST_PEERS: usize = 4;
+/// So many other peers are a consensus.
+const FULL_COMPANY: f64 = 6.0;
 const LEAST_SPREAD: f64 = 0.1;
-const REMEMBERED_PACES: usize = 24;
 /// How many deviations a normal distribution's quartile lies from its median.
 const QUARTILE_DEVIATIONS: f64 = 0.674;
 
@@ -30,19 +36,36 @@ struct Yardstick {
     length: f64,
 }
 
+/// An update, as far as its length goes.
+#[derive(Clone, Copy)]
+pub(super) struct Stride {
+    pub vehicle: VehicleId,
+    pub length: f64,
+    pub steps: usize,
+}
+
+impl Stride {
+    /// Pace is length over the root of the steps, which vehicles of all sizes have in common.
+    fn log_pace(&self) -> f64 {
+        (self.length / (self.steps as f64).sqrt()).ln()
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Lengths {
     yardstick: Option<Yardstick>,
-    /// Of the last updates that looked honest: length over the root of the steps, which vehicles
-    /// of all sizes have in common.
-    log_paces: VecDeque<f64>,
+    /// The round and the logarithm of the pace of each peer's last update.
+    peers: BTreeMap<VehicleId, (u32, f64)>,
 }
 
-/// One update's length, in the measures that the screen uses.
+/// How one update's length stands among its peers'.
 pub(crate) struct Length {
     /// Over the yardstick's, allowing for a vehicle that takes more steps.
-    pub yardsticks: f64,
-    log_pace: f64,
+    pub(super) yardsticks: f64,
+    /// From 0 to 1, as more other vehicles have lately shaped the model.
+    pub(super) company: f64,
+    /// Its sender has lately shaped the model too.
+    pub(super) is_author: bool,
     /// The logarithm of its pace over the usual one, and the deviation of that among its peers.
     haste: f64,
     spread: f64,
@@ -83,63 +106,58 @@ impl Length {
 }
 
 impl Lengths {
-    /// Takes each update's length and steps, and whether it otherwise looks honest.
+    /// Updates that are `plausible` otherwise count as peers for this round.
     pub fn measure(
         &mut self,
         court: &Court,
-        updates: &[(f64, usize)],
-        is_peer: impl Fn(usize) -> bool,
+        strides: &[Stride],
+        plausible: impl Fn(usize) -> bool,
     ) -> Result<Vec<Length>, PluginError> {
-        let yardstick = self.yardstick(court, updates)?;
-        let log_pace = |&(length, steps): &(f64, usize)| (length / (steps as f64).sqrt()).ln();
-        let fresh = (0..updates.len()).filter(|&index| is_peer(index));
-        let fresh = fresh.map(|index| log_pace(&updates[index])).filter(|pace| pace.is_finite());
-        let mut peers: Vec<f64> = fresh.chain(self.log_paces.iter().copied()).collect();
-        peers.sort_by(f64::total_cmp);
-        let quartile = |which: usize| peers.get(peers.len().checked_sub(1)? * which / 4);
+        let yardstick = self.yardstick(court, strides)?;
+        self.peers.retain(|_, (round, _)| court.round <= *round + PEER_ROUNDS);
+        let mut present = Self { yardstick: None, peers: self.peers.clone() };
+        for index in (0..strides.len()).filter(|&index| plausible(index)) {
+            present.remember(court.round, &strides[index]);
+        }
+        let mut paces: Vec<f64> = present.peers.values().map(|&(_, pace)| pace).collect();
+        paces.sort_by(f64::total_cmp);
+        let quartile = |which: usize| paces[(paces.len() - 1) * which / 4];
         // Scaled updates lie above the median, so the spread is taken from below it.
-        let (usual, spread) = match (quartile(1), quartile(2)) {
-            (Some(lower), Some(&median)) => (median, (median - lower) / QUARTILE_DEVIATIONS),
-            _ => (f64::INFINITY, 0.0),
+        let usual = (paces.len() >= LEAST_PEERS)
+            .then(|| (quartile(2), (quartile(2) - quartile(1)) / QUARTILE_DEVIATIONS));
+
+        let measure = |stride: &Stride| {
+            let more_steps = (stride.steps as f64 / yardstick.steps as f64).max(1.0);
+            let is_author = self.peers.contains_key(&stride.vehicle);
+            Length {
+                yardsticks: ratio(stride.length, yardstick.length * more_steps),
+                company: ((self.peers.len() - usize::from(is_author)) as f64 / FULL_COMPANY)
+                    .min(1.0),
+                is_author,
+                haste: usual.map_or(0.0, |(median, _)| stride.log_pace() - median),
+                spread: usual.map_or(0.0, |(_, spread)| spread).max(LEAST_SPREAD),
+            }
         };
-        let measure = |update @ &(length, steps): &(f64, usize)| Length {
-            yardsticks: ratio(
-                length,
-                yardstick.length * (steps as f64 / yardstick.steps as f64).max(1.0),
-            ),
-            log_pace: log_pace(update),
-            haste: log_pace(update) - usual,
-            spread: spread.max(LEAST_SPREAD),
-        };
-        Ok(updates.iter().map(measure).collect())
+        Ok(strides.iter().map(measure).collect())
     }
 
-    pub fn remember(&mut self, honest: &Length) {
-        if honest.log_pace.is_finite() {
-            self.log_paces.push_front(honest.log_pace);
-            self.log_paces.truncate(REMEMBERED_PACES);
+    pub fn remember(&mut self, round: u32, honest: &Stride) {
+        if honest.length > 0.0 {
+            self.peers.insert(honest.vehicle, (round, honest.log_pace()));
         }
     }
 
-    fn yardstick(
-        &mut self,
-        court: &Court,
-        updates: &[(f64, usize)],
-    ) -> Result<Yardstick, PluginError> {
-        let round = court.round;
+    fn yardstick(&mut self, court: &Court, strides: &[Stride]) -> Result<Yardstick, PluginError> {
+        let Court { model, parameters, round, seed, .. } = *court;
         if let Some(recent) = self.yardstick.filter(|last| round < last.round + YARDSTICK_ROUNDS) {
             return Ok(recent);
         }
-        let steps = updates.iter().map(|(_, steps)| steps).sum::<usize>().div_ceil(updates.len());
+        let steps =
+            strides.iter().map(|stride| stride.steps).sum::<usize>().div_ceil(strides.len());
         // Nearly every label is wrong, and half of the classes are missing.
         let mut mislabelled = court.validation.clone();
         mislabelled.labels.iter_mut().for_each(|label| *label /= 2);
-        let length = norm(&court.model.train_on(
-            court.parameters,
-            &mislabelled,
-            steps,
-            court.seed.of(round),
-        )?);
+        let length = norm(&model.train_on(parameters, &mislabelled, steps, seed.of(round))?);
         Ok(*self.yardstick.insert(Yardstick { round, steps, length }))
     }
 }

@@ -14,7 +14,7 @@ use skyfed_core::{Samples, Seed};
 use skyfed_nn::vector::lerp;
 
 use self::lengths::Length;
-use self::lengths::Lengths;
+use self::lengths::{Lengths, Stride};
 pub(crate) use self::probe::Probe;
 pub(crate) use self::signs::{Signs, Standpoint};
 use self::tilt::Share;
@@ -95,17 +95,21 @@ impl Examiner {
         };
         let signs: Vec<Signs> =
             updates.par_iter().zip(&steps).map(read).collect::<Result<_, _>>()?;
-        let sizes: Vec<_> =
-            signs.iter().map(|signs| signs.length).zip(steps.iter().copied()).collect();
+        let stride = |((update, signs), &steps): ((&Update, &Signs), &usize)| Stride {
+            vehicle: update.vehicle,
+            length: signs.length,
+            steps,
+        };
+        let strides: Vec<Stride> = updates.iter().zip(&signs).zip(&steps).map(stride).collect();
         let lengths =
-            self.lengths.measure(court, &sizes, |index| signs[index].direction() > 0.0)?;
+            self.lengths.measure(court, &strides, |index| signs[index].direction(1.0) > 0.0)?;
         let weigh = |(index, (own, length)): (usize, (&Signs, &Length))| {
             let others = signs[..index].iter().chain(&signs[index + 1..]);
             own.odds(others, Some(length))
         };
         let odds: Vec<f64> = signs.iter().zip(&lengths).enumerate().map(weigh).collect();
-        for (length, _) in lengths.iter().zip(&odds).filter(|&(_, &odds)| odds > LEAST_ODDS) {
-            self.lengths.remember(length);
+        for (stride, _) in strides.iter().zip(&odds).filter(|&(_, &odds)| odds > LEAST_ODDS) {
+            self.lengths.remember(court.round, stride);
         }
         let clips: Vec<f64> = lengths.iter().map(Length::clip).collect();
         Ok(Findings { odds, clips, signs, standpoint })

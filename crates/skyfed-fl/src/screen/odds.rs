@@ -17,10 +17,14 @@ impl Signs {
         others: impl Iterator<Item = &'a Self>,
         length: Option<&Length>,
     ) -> f64 {
-        let (mut direction, mut truthfulness) = (self.direction(), self.truthfulness());
-        let (mut evenness, mut modesty) = (self.evenness(), f64::INFINITY);
+        let mut direction = self.direction(length.map_or(1.0, |length| length.company));
+        let (mut truthfulness, mut evenness, mut modesty) =
+            (self.truthfulness(), self.evenness(), f64::INFINITY);
         if let Some(length) = length {
-            direction = direction.max(direction * (length.yardsticks / HARMLESS_LENGTH).min(1.0));
+            // A model that a vehicle made almost alone can only overfit it, which looks like poison.
+            let blame = (length.yardsticks / HARMLESS_LENGTH).min(1.0)
+                * if length.is_author { length.company } else { 1.0 };
+            direction = direction.max(blame * direction);
             // Honest vehicles also soften a model that is too sure, but at their peers' pace.
             truthfulness = truthfulness.max(length.commonness());
             // A trigger is more to learn, so it does not make an update shorter than the others.
@@ -32,14 +36,13 @@ impl Signs {
     }
 
     /// It goes the way of training, not against it. The weights follow a logistic regression on
-    /// simulated honest updates and flipped ones.
-    pub(super) fn direction(&self) -> f64 {
-        24.0 * self.correction
-            + 2.3 * self.focus.clamp(-1.0, 0.5)
-            + 3.5 * self.restoring[0]
+    /// simulated honest updates and flipped ones. The model's past counts as far as it had `company`.
+    pub(super) fn direction(&self, company: f64) -> f64 {
+        let by_the_past = 3.5 * self.restoring[0]
             + 4.0 * self.restoring[1]
             + 12.0 * self.persistence.min(0.3)
-            + 38.0 * (self.growth - 0.05 * self.sharpening).clamp(-0.07, 0.04)
+            + 38.0 * (self.growth - 0.05 * self.sharpening).clamp(-0.07, 0.04);
+        24.0 * self.correction + 2.3 * self.focus.clamp(-1.0, 0.5) + company * by_the_past
     }
 
     /// It teaches no false labels, which would shrink the weights and blunt the outputs.
