@@ -1,6 +1,6 @@
 """Prints the tables of docs/trust-results.md, from seeds that nothing was tuned on.
 
-Run `cargo build --release` first. It takes about an hour on 2 cores. Finished runs are kept in
+Run `cargo build --release` first. It takes over an hour on 2 cores. Finished runs are kept in
 target/trust and are not made again, so delete that folder after changing the code.
 """
 
@@ -42,6 +42,9 @@ ATTACKS = [
     "backdoor",
     "free-riding",
 ]
+# They are aimed at the default defence, and count towards its worst case alone.
+AIMED = ["disguised", "alie noise=3", "adaptive"]
+COLUMNS = ["Setting", "Attack", "Accuracy", "Below FedAvg", "Below none", "Caught", "Shut out"]
 
 Runs = list[Result]
 
@@ -75,6 +78,10 @@ def percent(arm: Runs, key: str = "accuracy") -> list[float]:
     return [100 * run[key] for run in arm]
 
 
+def mean_accuracy(arm: Runs) -> str:
+    return f"{statistics.fmean(percent(arm)):.1f}"
+
+
 def lost(arm: Runs, reference: Runs) -> str:
     return interval((b - a for a, b in zip(percent(arm), percent(reference), strict=True)), 2)
 
@@ -87,26 +94,19 @@ def out_of(arm: Runs, part: str, whole: str) -> str:
     return f"{total(arm, part)} of {total(arm, whole)}" if total(arm, whole) else ""
 
 
-def outcome(name: str, arm: Runs, *more: str) -> None:
+def outcome(label: str, name: str, arm: Runs, *more: str) -> None:
     if arm[0]["backdoor_success"] is not None:
         success = percent(arm, "backdoor_success")
         name += f" (succeeds on {statistics.fmean(success):.1f}%, at most {max(success):.1f}%)"
     caught = out_of(arm, "attackers_caught", "attackers_heard")
     shut_out = out_of(arm, "honest_shut_out", "honest_heard")
-    row(name, interval(percent(arm)), *more, caught, shut_out)
+    row(label, name, interval(percent(arm)), *more, caught, shut_out)
 
 
 def default_defence(_: Path) -> None:
+    header(*COLUMNS)
     for partition in ["IID", "Dirichlet 0.5"]:
-        base = f"{WHOLE} {PARTITIONS[partition]}"
-        fedavg = runs(f"whole {partition} fedavg", {"none": f"{base} {OPEN}"})["none"]
-        names = ["none", *ATTACKS, "alie noise=1"]
-        arms = runs(
-            f"whole {partition} default", {name: f"{base} {attack(name)}" for name in names}
-        )
-        header(partition, "Accuracy", "Below FedAvg", "Below none", "Caught", "Shut out")
-        for name, arm in arms.items():
-            outcome(name, arm, lost(arm, fedavg), lost(arm, arms["none"]))
+        beside_clean_runs(partition, f"{WHOLE} {PARTITIONS[partition]}", ATTACKS)
 
 
 def every_defence(_: Path) -> None:
@@ -115,50 +115,43 @@ def every_defence(_: Path) -> None:
         title = f"{partition}, {fraction:.0%}"
         base = f"{SMALL} {PARTITIONS[partition]} attack.fraction={fraction}"
         names = ["none", *ATTACKS] if fraction == 0.3 else ATTACKS
-        columns = [
-            runs(f"{title} {defence}", {name: f"{base} {words} {attack(name)}" for name in names})
-            for defence, words in reversed(DEFENCES.items())
-        ]
+        columns = []
+        for defence, words in reversed(DEFENCES.items()):
+            met = [*names, *AIMED] if defence == "default" else names
+            arms = {name: f"{base} {words} {attack(name)}" for name in met}
+            columns.append(runs(f"{title} {defence}", arms))
         header(title, *reversed(DEFENCES))
-        for name in names:
-            row(name, *(f"{statistics.fmean(percent(arms[name])):.1f}" for arms in columns))
+        for name in [*names, *AIMED]:
+            row(name, *(mean_accuracy(arms[name]) if name in arms else "" for arms in columns))
         worst = [min(map(percent, arms.values()), key=statistics.fmean) for arms in columns]
         row("**worst case**", *map(interval, worst))
         success = [percent(arms["backdoor"], "backdoor_success") for arms in columns]
         row("backdoor success", *(f"{statistics.fmean(shares):.0f}" for shares in success))
 
 
-def against_fedavg(title: str, cases: dict[str, list[str]]) -> None:
-    """Each setting's attacks, beside FedAvg without attackers in the same setting."""
-    header(title, "Accuracy", "Below FedAvg", "Caught", "Shut out")
-    for setting, names in cases.items():
-        arms = {name: f"{SMALL} {setting} {attack(name)}" for name in names}
-        fedavg = runs(f"{setting} fedavg", {"none": f"{SMALL} {setting} {OPEN}"})["none"]
-        for name, arm in runs(f"{setting} default", arms).items():
-            outcome(f"`{setting}`: {name}", arm, lost(arm, fedavg))
+def beside_clean_runs(label: str, base: str, names: list[str]) -> None:
+    """The default defence under these attacks, beside itself and FedAvg without attackers."""
+    fedavg = runs(f"{label} fedavg", {"none": f"{base} {OPEN}"})["none"]
+    arms = runs(f"{label} default", {name: f"{base} {attack(name)}" for name in ["none", *names]})
+    for name, arm in arms.items():
+        outcome(
+            label, name, arm, lost(arm, fedavg), lost(arm, arms["none"]) if name != "none" else ""
+        )
 
 
 def harder_attacks(_: Path) -> None:
-    late = ["sign-flip start_round=30", "label-flip start_round=280", "disguised start_round=30"]
+    late = ["sign-flip start_round=30", "label-flip start_round=280", "backdoor start_round=30"]
     hidden = ["backdoor scale=1", 'backdoor trigger="checkerboard" trigger_at=[0.4,0.6]']
-    against_fedavg(
-        "Harder attacks",
-        {
-            "rounds=300": ["sign-flip", "on-off", *late, "disguised", "adaptive"],
-            'rounds=300 data.partition="iid"': ["sign-flip", "adaptive"],
-            "rounds=300 training.weight_decay=5e-4": ["sign-flip"],
-            "rounds=300 training.weight_decay=5e-3": ["sign-flip", "label-flip", "adaptive"],
-            'model.name="lenet"': [
-                "none",
-                "label-flip",
-                "sign-flip",
-                "alie",
-                "adaptive",
-                "backdoor",
-            ],
-            "rounds=100": ["alie noise=3", "ipm scale=10 noise=1", "min-max noise=1", *hidden],
-        },
-    )
+    cases = {
+        "rounds=300": ["sign-flip", "on-off", *late, "disguised", "adaptive"],
+        "rounds=300 training.weight_decay=5e-4": ["sign-flip"],
+        "rounds=300 training.weight_decay=5e-3": ["sign-flip", "disguised"],
+        'model.name="lenet"': ["label-flip", "sign-flip", "alie", "adaptive", "backdoor"],
+        "rounds=100": ["ipm scale=10 noise=1", "min-max noise=1", *hidden],
+    }
+    header(*COLUMNS)
+    for setting, names in cases.items():
+        beside_clean_runs(f"`{setting}`", f"{SMALL} {setting}", names)
 
 
 def no_attackers(_: Path) -> None:
@@ -167,7 +160,9 @@ def no_attackers(_: Path) -> None:
     optimisers += ['training.lr=0.001 training.optimiser="adam"']
     settings = [f"data.alpha={alpha} {words}" for alpha in [0.5, 0.1] for words in optimisers]
     settings += ['data.partition="shards"', "channel.nlos_loss_db=35"]
-    against_fedavg("No attackers", {setting: ["none"] for setting in settings})
+    header(*COLUMNS)
+    for setting in settings:
+        beside_clean_runs(f"`{setting}`", f"{SMALL} {setting}", [])
 
 
 def four_uavs(_: Path) -> None:
@@ -177,7 +172,7 @@ def four_uavs(_: Path) -> None:
         "One UAV praises": "attack.lying_uavs=1",
         "One UAV inverts": 'attack.lying_uavs=1 attack.lie="invert"',
     }
-    names = ["label-flip", "sign-flip", "alie", "on-off", "backdoor", "free-riding", "disguised"]
+    names = ["label-flip", "sign-flip", "on-off", "backdoor", "free-riding", "disguised"]
     base = f"{SMALL} uav.count=4"
     columns = [
         runs(f"four {variant} default", {name: f"{base} {words} {attack(name)}" for name in names})
@@ -189,7 +184,9 @@ def four_uavs(_: Path) -> None:
     pooled = [[run for arm in arms.values() for run in arm] for arms in columns]
     row("**all**", *(total(arm, "poisoned_accepted") for arm in pooled))
     row("honest shut out", *(out_of(arm, "honest_shut_out", "honest_heard") for arm in pooled))
-    row("mean accuracy", *(f"{statistics.fmean(percent(arm)):.1f}" for arm in pooled))
+    row("mean accuracy", *map(mean_accuracy, pooled))
+    success = [percent(arms["backdoor"], "backdoor_success") for arms in columns]
+    row("backdoor success", *(f"{statistics.fmean(shares):.0f}" for shares in success))
 
 
 PARTS: dict[str, Callable[[Path], None]] = {

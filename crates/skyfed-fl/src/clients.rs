@@ -45,7 +45,7 @@ impl Clients {
     /// Turns a fixed share of the fleet into attackers for the whole run.
     pub fn recruit(&mut self, attack: Box<dyn Attack>, plan: &AttackSettings) {
         let fleet = self.rows.len();
-        let pool = (plan.fraction * fleet as f64).round() as usize;
+        let pool = plan.pool(fleet);
         for vehicle in index::sample(&mut self.seed.purpose("attackers").stream(), fleet, pool) {
             self.attackers[vehicle] = true;
         }

@@ -7,7 +7,7 @@ use skyfed_nn::vector;
 
 use crate::Verdict;
 use crate::reputation::{Book, Form, NEUTRAL, ReputationSettings};
-use crate::screen::{Court, Examiner, LEAST_ODDS};
+use crate::screen::{Court, Examiner, LEAST_ODDS, Odds};
 
 /// The log-odds that a sender's reputation adds to an update's, for each unit above neutral.
 const REPUTATION_ODDS: f64 = 5.0;
@@ -63,8 +63,8 @@ impl Defence {
         }
         let findings = self.examiner.examine(court, updates)?;
         let leniency = self.leniency(court.round);
-        let judge = |(&Update { vehicle, .. }, &odds): (&Update, &f64)| {
-            let (round, told, odds) = (court.round, hearsay(vehicle), odds + leniency);
+        let judge = |(&Update { vehicle, .. }, &Odds { overall, of_form }): (&Update, &Odds)| {
+            let (round, told, odds) = (court.round, hearsay(vehicle), overall + leniency);
             let before = self.book.reputation(round, vehicle, told).unwrap_or(NEUTRAL);
             let honesty = 1.0 / (1.0 + (-odds).exp());
             self.poisoned_share += SHARE_RATE * (1.0 - honesty - self.poisoned_share);
@@ -77,6 +77,7 @@ impl Defence {
                 }
                 Form::Printed => odds > LEAST_ODDS,
             };
+            let passes = passes && of_form > 0.0;
             Verdict { vehicle, accepted: passes || !self.screens, worth: honesty }
         };
         let verdicts: Vec<Verdict> = updates.iter().zip(&findings.odds).map(judge).collect();

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
+use ring::digest::{SHA256, digest};
 
 const BUFFER_BYTES: usize = 1 << 16;
 const MAX_TEXT_BYTES: u64 = 64 << 20;
@@ -67,6 +68,29 @@ pub fn read_text(path: &Path) -> Result<String, InputError> {
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text).to_owned())
 }
 
-fn line_at(text: &[u8], offset: usize) -> u64 {
-    1 + text[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64
+/// The number of the line that holds this byte, from 1.
+pub fn line_at(text: &[u8], offset: usize) -> u64 {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count() as u64
 }
+
+/// Refuses a `thing`, such as a run, that a later skyfed wrote.
+pub(crate) fn check_format(
+    path: &Path,
+    thing: &str,
+    found: u64,
+    newest: u32,
+) -> Result<(), InputError> {
+    if found <= newest.into() {
+        return Ok(());
+    }
+    let cause =
+        format!("the {thing} has format {found}, and this skyfed reads up to format {newest}");
+    Err(InputError::new(path, cause, "use a newer skyfed"))
+}
+
+pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
+    digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// No position on a map of the Earth is this far from its origin.
+pub(crate) const FARTHEST_M: f64 = 1e8;

@@ -11,5 +11,5 @@ mod tensors;
 pub mod trace;
 pub mod training_folder;
 
-pub use input::{InputError, read_text};
+pub use input::{InputError, line_at, read_text};
 pub use output::{OutputError, write_atomically};

@@ -1,7 +1,7 @@
 //! A ReLU network with the buffers for its passes, on any number of rows.
 
 use skyfed_core::{Shape, Stream};
-use skyfed_nn::{Gradients, Layer, Network, ShapeError, Workspace, vector};
+use skyfed_nn::{Gradients, Network, ShapeError, Workspace, models, vector};
 
 /// It holds no weights, so one serves a network and its target in turn.
 #[derive(Clone, Debug)]
@@ -12,9 +12,7 @@ pub(crate) struct Mlp {
 
 impl Mlp {
     pub fn new(inputs: usize, hidden: &[usize], outputs: usize) -> Result<Self, ShapeError> {
-        let hidden = hidden.iter().flat_map(|&outputs| [Layer::Dense { outputs }, Layer::Relu]);
-        let layers: Vec<Layer> = hidden.chain([Layer::Dense { outputs }]).collect();
-        let network = Network::new(Shape::flat(inputs), &layers)?;
+        let network = Network::new(Shape::flat(inputs), &models::dense(hidden, outputs))?;
         Ok(Self { workspace: Workspace::new(&network, 1), network })
     }
 

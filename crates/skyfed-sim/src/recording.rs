@@ -105,6 +105,7 @@ pub fn record(
         format_version: FORMAT_VERSION,
         skyfed_version: env!("CARGO_PKG_VERSION").into(),
         training_mode: simulation.scenario().training_mode().into(),
+        keeps_reputations: simulation.scenario().can_distrust(),
         mechanisms: simulation.mechanisms(),
         ..Summary::default()
     };
@@ -152,8 +153,6 @@ pub fn record(
     summary.fleet.rounds_per_battery = simulation.rounds_per_battery(summary.rounds);
     summary.stop_reason = stop_reason.name().into();
     let pdr = simulation.learning.conclude(&mut summary)?;
-    summary.keeps_reputations =
-        summary.trust.is_some() && simulation.scenario().keeps_reputations();
     if summary.sidelink.is_none() {
         if !ended_evaluated {
             let (accuracy, loss) = (summary.accuracy, summary.loss);

@@ -1,5 +1,5 @@
-use skyfed_core::VehicleId;
 use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
+use skyfed_core::{SettingError, VehicleId};
 
 use super::combination::add_mean;
 use super::{AggregationSettings, Assumed, distances, senders_except};
@@ -16,10 +16,30 @@ impl Krum {
     }
 }
 
+impl AggregationSettings {
+    /// Refuses Krum and Multi-Krum if they would skip even a round in which every update arrives.
+    pub fn check_krum(&self, cohort: usize) -> Result<(), SettingError> {
+        let attackers = self.assumed().attackers_of(cohort);
+        if has_enough(cohort, attackers) {
+            return Ok(());
+        }
+        let cause = format!(
+            "{} needs n ≥ 2f + 3, and a round of n = {cohort} has f = {attackers}",
+            self.method
+        );
+        let remedy = "raise selection.count, or lower aggregation.assumed_attacker_share";
+        Err(SettingError::new("aggregation.method", cause, remedy))
+    }
+}
+
+fn has_enough(updates: usize, attackers: usize) -> bool {
+    updates >= 2 * attackers + 3
+}
+
 /// The indices of the n - f lowest scorers, best first, or none unless n ≥ 2f + 3.
 pub(super) fn best(updates: &[Update], assumed: Assumed) -> Vec<usize> {
     let (count, attackers) = (updates.len(), assumed.attackers_among(updates));
-    if count < 2 * attackers + 3 {
+    if !has_enough(count, attackers) {
         return Vec::new();
     }
     let score = |near: Vec<(usize, f64)>| {

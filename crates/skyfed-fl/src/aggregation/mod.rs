@@ -108,7 +108,11 @@ struct Assumed(f64);
 impl Assumed {
     /// The f of the papers, rounded down as in Flower's trimmed mean.
     fn attackers_among(self, updates: &[Update]) -> usize {
-        (self.0 * updates.len() as f64) as usize
+        self.attackers_of(updates.len())
+    }
+
+    fn attackers_of(self, count: usize) -> usize {
+        (self.0 * count as f64) as usize
     }
 }
 

@@ -106,7 +106,7 @@ impl Attack for Adaptive {
             };
             let harm = |candidate: Vec<f32>| {
                 let signs = standpoint.signs(&candidate, decayed)?;
-                if signs.odds(sent.iter(), None) < MARGIN {
+                if signs.odds(sent.iter(), None).overall < MARGIN {
                     return Ok(None);
                 }
                 let mut moved = known.model.to_vec();

@@ -14,7 +14,7 @@ impl LyingUavs {
     pub fn new(settings: &AttackSettings, uavs: usize, seed: Seed) -> Result<Self, SettingError> {
         if settings.lying_uavs >= uavs {
             let cause =
-                format!("{} liars among {uavs} leave nobody to lie to", settings.lying_uavs);
+                format!("with {} of {uavs} lying, no UAV is left to lie to", settings.lying_uavs);
             return Err(SettingError::new(
                 "attack.lying_uavs",
                 cause,

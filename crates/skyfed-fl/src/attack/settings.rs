@@ -72,6 +72,11 @@ impl Default for AttackSettings {
 }
 
 impl AttackSettings {
+    /// How many of a fleet attack.
+    pub fn pool(&self, fleet: usize) -> usize {
+        (self.fraction * fleet as f64).round() as usize
+    }
+
     /// Whether attackers attack in this round. Spells are those of Sun, Han, Yu and Liu (2006).
     pub fn is_active(&self, round: u32) -> bool {
         let spells = self.spell_rounds.or((self.kind == "on-off").then_some(ON_OFF_SPELLS));

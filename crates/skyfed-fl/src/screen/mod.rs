@@ -15,6 +15,7 @@ use skyfed_nn::vector::lerp;
 
 use self::lengths::Length;
 use self::lengths::{Lengths, Stride};
+pub(crate) use self::odds::Odds;
 pub(crate) use self::probe::Probe;
 pub(crate) use self::signs::{Signs, Standpoint};
 use self::tilt::Share;
@@ -60,8 +61,7 @@ pub(crate) struct Examiner {
 
 /// One round's updates, examined.
 pub(crate) struct Findings<'a> {
-    /// For each update, the log-odds that it is honest.
-    pub odds: Vec<f64>,
+    pub odds: Vec<Odds>,
     clips: Vec<f64>,
     signs: Vec<Signs>,
     standpoint: Standpoint<'a>,
@@ -107,8 +107,8 @@ impl Examiner {
             let others = signs[..index].iter().chain(&signs[index + 1..]);
             own.odds(others, Some(length))
         };
-        let odds: Vec<f64> = signs.iter().zip(&lengths).enumerate().map(weigh).collect();
-        for (stride, _) in strides.iter().zip(&odds).filter(|&(_, &odds)| odds > LEAST_ODDS) {
+        let odds: Vec<Odds> = signs.iter().zip(&lengths).enumerate().map(weigh).collect();
+        for (stride, _) in strides.iter().zip(&odds).filter(|(_, odds)| odds.overall > LEAST_ODDS) {
             self.lengths.remember(court.round, stride);
         }
         let clips: Vec<f64> = lengths.iter().map(Length::clip).collect();

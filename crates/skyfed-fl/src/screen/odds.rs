@@ -10,13 +10,22 @@ const TWIN_COSINE: f64 = 0.99;
 /// An update shorter than this, in yardsticks, is too short to set learning back.
 const HARMLESS_LENGTH: f64 = 0.1;
 
+/// The log-odds that an update is honest.
+#[derive(Clone, Copy)]
+pub(crate) struct Odds {
+    /// By the worst of all the tests.
+    pub overall: f64,
+    /// By the worst of those other than direction. One update that fails them can plant a backdoor.
+    pub of_form: f64,
+}
+
 impl Signs {
     /// Without its length, an update gets none of the allowances that depend on that.
     pub(crate) fn odds<'a>(
         &self,
         others: impl Iterator<Item = &'a Self>,
         length: Option<&Length>,
-    ) -> f64 {
+    ) -> Odds {
         let mut direction = self.direction(length.map_or(1.0, |length| length.company));
         let (mut truthfulness, mut evenness, mut modesty) =
             (self.truthfulness(), self.evenness(), f64::INFINITY);
@@ -31,8 +40,9 @@ impl Signs {
             evenness = evenness.max(length.slowness());
             modesty = length.modesty();
         }
-        let tests = [truthfulness, evenness, modesty, self.balance(), self.independence(others)];
-        tests.into_iter().fold(direction, f64::min)
+        let tests = [evenness, modesty, self.balance(), self.independence(others)];
+        let of_form = tests.into_iter().fold(truthfulness, f64::min);
+        Odds { overall: direction.min(of_form), of_form }
     }
 
     /// It goes the way of training, not against it. The weights follow a logistic regression on

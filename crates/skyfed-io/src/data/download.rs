@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ring::digest::{SHA256, digest};
 use ureq::config::ConfigBuilder;
 use ureq::tls::TlsConfig;
 use ureq::typestate::AgentScope;
 
+use crate::input::sha256_hex;
 use crate::{InputError, write_atomically};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -66,10 +66,6 @@ fn config(silence_limit: Duration) -> ConfigBuilder<AgentScope> {
         .timeout_connect(Some(silence_limit))
         .timeout_per_read(Some(silence_limit))
         .timeout_global(Some(FILE_TIME_LIMIT))
-}
-
-fn sha256_hex(bytes: &[u8]) -> String {
-    digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -73,13 +73,7 @@ pub(crate) fn check_format(folder: &Path) -> Result<(), InputError> {
         return Err(InputError::new(folder, cause, "give a folder that `skyfed run` wrote"));
     }
     let Format { format_version } = read_json(&path)?;
-    if format_version > FORMAT_VERSION {
-        let cause = format!(
-            "the run has format {format_version}, and this skyfed reads up to format {FORMAT_VERSION}"
-        );
-        return Err(InputError::new(&path, cause, "use a newer skyfed"));
-    }
-    Ok(())
+    crate::input::check_format(&path, "run", format_version.into(), FORMAT_VERSION)
 }
 
 pub(crate) fn read_json<Record: DeserializeOwned>(path: &Path) -> Result<Record, InputError> {

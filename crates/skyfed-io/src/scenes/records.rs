@@ -9,9 +9,8 @@ use skyfed_core::Point;
 use super::folder::Folder;
 use super::table;
 use crate::InputError;
+use crate::input::FARTHEST_M;
 
-/// Beyond every map projection of the Earth.
-const FARTHEST_M: f64 = 1e8;
 /// Beyond Unix time in microseconds.
 const LATEST_US: f64 = 1e16;
 /// How many files of one sensor in one scene are looked for on disk.

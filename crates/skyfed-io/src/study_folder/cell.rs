@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use ring::digest::{SHA256, digest};
-
 use super::ArmName;
+use crate::input::sha256_hex;
 use crate::run_folder::read::{read_json, read_table};
 use crate::run_folder::{ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary};
 use crate::{InputError, OutputError, read_text};
@@ -23,9 +22,7 @@ fn arm_folder(arm: &ArmName) -> String {
         .take(MOST_NAME_CHARACTERS)
         .collect();
     let identity = serde_json::json!([arm.scenario, arm.settings]).to_string();
-    let hash = digest(&SHA256, identity.as_bytes());
-    let hex: String = hash.as_ref()[..HASH_BYTES].iter().map(|b| format!("{b:02x}")).collect();
-    format!("cells/{readable}{hex}")
+    format!("cells/{readable}{}", &sha256_hex(identity.as_bytes())[..2 * HASH_BYTES])
 }
 
 pub fn cell_folder(arm: &ArmName, seed: u64) -> String {

@@ -170,10 +170,12 @@ impl Tables {
             return Err(InputError::new(folder, cause, "repeat its command with --resume"));
         }
         let comparison: Comparison = read_json(&path)?;
-        if comparison.format_version > FORMAT_VERSION {
-            let cause = format!("the study has the newer format {}", comparison.format_version);
-            return Err(InputError::new(&path, cause, "use a newer skyfed"));
-        }
+        crate::input::check_format(
+            &path,
+            "study",
+            comparison.format_version.into(),
+            FORMAT_VERSION,
+        )?;
         let mut curves: Vec<CurvePoint> = read_table(&folder.join(CURVES_FILE), false)?;
         curves.iter_mut().for_each(|point| spreadsheet::unguard(&mut point.arm));
         Ok(Self { comparison, curves })

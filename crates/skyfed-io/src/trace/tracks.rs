@@ -6,9 +6,8 @@ use skyfed_core::{Fix, Point, Trace, Track};
 
 use super::degrees::{self, Unit};
 use super::{Fault, quoted};
+use crate::input::FARTHEST_M;
 
-/// Beyond every map projection of the Earth.
-const FARTHEST_M: f64 = 1e8;
 /// Beyond Unix time in seconds.
 const LATEST_S: f64 = 1e10;
 /// Far below the millisecond that SUMO's clock counts in.

@@ -33,11 +33,12 @@ pub fn read_policy<Card: DeserializeOwned>(path: &Path) -> Result<(Vec<Tensor>, 
     let mut note: Value = (note.and_then(|note| serde_json::from_str(&note).ok()))
         .filter(Value::is_object)
         .ok_or_else(|| refuse("it holds weights, but no policy"))?;
-    if let Some(newer) = note["format_version"].as_u64().filter(|&v| v > FORMAT_VERSION.into()) {
-        let cause =
-            format!("the policy has format {newer}, and this skyfed reads up to {FORMAT_VERSION}");
-        return Err(InputError::new(path, cause, "use a newer skyfed"));
-    }
+    crate::input::check_format(
+        path,
+        "policy",
+        note["format_version"].as_u64().unwrap_or(0),
+        FORMAT_VERSION,
+    )?;
     let card = serde_json::from_value(note["policy"].take());
     Ok((layers, card.map_err(|error| refuse(&format!("its metadata is damaged: {error}")))?))
 }

@@ -49,7 +49,7 @@ impl Curves {
         let fit = |figures: fn(&RoundRow) -> Option<(f64, f64)>| {
             let mut progress = 0.0;
             let point = |row: &RoundRow| {
-                progress += f64::from(row.delivered) / f64::from(row.selected);
+                progress += f64::from(row.delivered) / f64::from(row.selected.max(1));
                 figures(row).map(|(loss, accuracy)| (progress, Evaluation { loss, accuracy }))
             };
             LearningCurve::fit(&rows.iter().filter_map(point).collect::<Vec<_>>())

@@ -135,7 +135,9 @@ impl Learning for RealLearning {
     }
 
     fn conclude(&mut self, summary: &mut Summary) -> Result<Vec<PdrRow>, Error> {
-        let counts = self.tally.summary(&self.clients, &self.federation);
+        let counts = self
+            .tally
+            .summary(&self.clients, summary.keeps_reputations.then_some(&self.federation));
         summary.trust = Some(TrustSummary { backdoor_success: self.backdoor_success()?, ..counts });
         Ok(Vec::new())
     }

@@ -64,8 +64,14 @@ pub(super) fn register(registry: &mut Registry) {
         });
     (registry.aggregators)
         .add("fedavg", |_| Ok(Box::new(FedAvg)))
-        .add("krum", |s| Ok(Box::new(Krum::new(&s.aggregation))))
-        .add("multi-krum", |s| Ok(Box::new(MultiKrum::new(&s.aggregation))))
+        .add("krum", |s| {
+            s.aggregation.check_krum(s.largest_cohort)?;
+            Ok(Box::new(Krum::new(&s.aggregation)))
+        })
+        .add("multi-krum", |s| {
+            s.aggregation.check_krum(s.largest_cohort)?;
+            Ok(Box::new(MultiKrum::new(&s.aggregation)))
+        })
         .add("median", |_| Ok(Box::new(Median)))
         .add("trimmed-mean", |s| Ok(Box::new(TrimmedMean::new(&s.aggregation))))
         .add("geometric-median", |s| Ok(Box::new(GeometricMedian::new(&s.aggregation))))

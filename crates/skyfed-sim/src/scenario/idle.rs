@@ -1,8 +1,10 @@
 //! Which settings have no effect, given the others.
 
 use skyfed_fl::aggregation::Mixing;
+use skyfed_fl::attack::Lie;
 use skyfed_fl::model::Mode;
-use skyfed_world::channel::Spectrum;
+use skyfed_fl::partition::Partition;
+use skyfed_world::channel::{Blockage, Spectrum};
 
 use super::{Kind, Scenario};
 
@@ -107,6 +109,34 @@ impl Scenario {
                 &["attack.target", "attack.trigger"],
                 attack != "backdoor",
                 "it needs attack.kind=backdoor",
+            ),
+            (
+                &["attack."],
+                attack != "none" && self.attack.start_round > self.rounds,
+                "attack.start_round comes after the last round",
+            ),
+            (
+                &["attack.kind", "attack.fraction"],
+                attack != "none"
+                    && self.mobility.trace.is_none()
+                    && self.attack.pool(self.fleet.vehicles) == 0,
+                "attack.fraction of this fleet is no vehicle",
+            ),
+            (
+                &["attack.lying"],
+                attack == "none" && self.attack.lie == Lie::Praise,
+                "there are no attackers to praise",
+            ),
+            (&["selection.count"], self.selection.method == "all", "all are selected"),
+            (
+                &["data.alpha"],
+                !matches!(self.data.partition, Partition::Dirichlet | Partition::Region),
+                "it needs data.partition=dirichlet or region",
+            ),
+            (
+                &["relay."],
+                self.channel.blockage == Blockage::None && self.roadside.units() == 0,
+                "no link is blocked",
             ),
             (&["attack.lie"], self.attack.lying_uavs == 0, "it needs attack.lying_uavs"),
             (

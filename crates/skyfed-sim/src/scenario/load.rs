@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use skyfed_core::SettingError;
-use skyfed_io::{InputError, read_text};
+use skyfed_io::{InputError, line_at, read_text};
 use toml::de::{DeTable, DeValue};
 
 use super::schema::{Node, hint};
@@ -163,8 +163,9 @@ fn read_file(path: &Path, schema: Node) -> Result<Layer, Error> {
     }
     let text = read_text(path)?;
     let settings = toml::from_str(&text).map_err(|error| {
-        let line = line_at(&text, error.span().map_or(0, |span| span.start));
-        let shown: String = text.lines().nth(line - 1).unwrap_or("").chars().take(80).collect();
+        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+        let shown: String =
+            text.lines().nth(line as usize - 1).unwrap_or("").chars().take(80).collect();
         let cause = format!("{:?} is not valid TOML: {}", shown.trim(), error.message());
         let remedy = "write each key once, as `key = value`, and put text in 'single quotes', \
                       which keep backslashes";
@@ -228,7 +229,7 @@ impl Origin {
         match self {
             Self::Flag(flag) => flag.clone(),
             Self::File { path, text } => match offset_of(text, key) {
-                Some(offset) => format!("{}:{}", path.display(), line_at(text, offset)),
+                Some(offset) => format!("{}:{}", path.display(), line_at(text.as_bytes(), offset)),
                 None => path.display().to_string(),
             },
         }
@@ -244,10 +245,6 @@ fn offset_of(text: &str, key: &str) -> Option<usize> {
         (value, offset) = (inner.get_ref(), Some(found.span().start));
     }
     offset
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
 fn pointer(key: &str) -> String {

@@ -12,6 +12,7 @@ use skyfed_fl::aggregation::{AggregationSettings, Screen};
 use skyfed_fl::attack::AttackSettings;
 use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
+use skyfed_fl::reputation::Form;
 use skyfed_rl::AgentSettings;
 use skyfed_world::channel::ChannelSettings;
 use skyfed_world::queue::QueueSettings;
@@ -134,6 +135,13 @@ impl Scenario {
 
     pub fn keeps_reputations(&self) -> bool {
         self.aggregation.screen == Screen::Reputation || self.selection.method == "reputation"
+    }
+
+    /// Printed reputations have no threshold, so they catch nobody.
+    pub fn can_distrust(&self) -> bool {
+        self.training_mode() == "real"
+            && self.keeps_reputations()
+            && self.reputation.form == Form::Mean
     }
 
     /// As results name it.

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Seed, Shape, Stream, state};
-use skyfed_nn::{Gradients, Layer, Network, Workspace, vector};
+use skyfed_nn::{Gradients, Network, Workspace, models, vector};
 
 use super::greedy::rank;
 use super::profile::FEATURES;
@@ -23,8 +23,7 @@ pub struct ActorCritic {
 
 impl ActorCritic {
     pub fn new(lr: f64, seed: Seed) -> Self {
-        let hidden = Layer::Dense { outputs: HIDDEN };
-        let layers = [hidden, Layer::Relu, hidden, Layer::Relu, Layer::Dense { outputs: 2 }];
+        let layers = models::dense(&[HIDDEN; 2], 2);
         let network = Network::new(Shape::flat(FEATURES), &layers).expect("no layer is empty");
         let weights = Weights::new(network.initialise(&mut seed.stream()), lr);
         Self { workspace: Workspace::new(&network, 1), network, weights }

@@ -26,7 +26,10 @@ pub(super) fn sections(run: &Run, summary: &Summary) -> Vec<Section> {
     };
     let (score, attacked) = (Score::of(&run.uploads), trust.attackers > 0);
     let panels = [
-        summary.keeps_reputations.then(|| reputations::panel(&run.uploads)),
+        run.uploads
+            .iter()
+            .any(|row| row.reputation.is_some())
+            .then(|| reputations::panel(&run.uploads)),
         summary.keeps_reputations.then(|| distrust_panel(&score, attacked)),
         attacked.then(|| poison_panel(&score)),
         trust.backdoor_success.map(|_| backdoor_panel(run)),

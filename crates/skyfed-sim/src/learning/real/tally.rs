@@ -27,12 +27,11 @@ impl Tally {
         }
     }
 
-    pub fn summary(&self, clients: &Clients, federation: &Federation) -> TrustSummary {
+    pub fn summary(&self, clients: &Clients, judges: Option<&Federation>) -> TrustSummary {
         let count = |attackers: bool| {
             let heard =
                 self.last_heard.iter().filter(|(id, _)| clients.is_attacker(**id) == attackers);
-            let reputations =
-                heard.clone().filter_map(|(&id, &uav)| federation.reputation(uav, id));
+            let reputations = heard.clone().filter_map(|(&id, &uav)| judges?.reputation(uav, id));
             let distrusted = reputations.filter(|&reputation| reputation < History::TRUSTED);
             (heard.count() as u64, distrusted.count() as u64)
         };
