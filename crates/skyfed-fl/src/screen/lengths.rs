@@ -24,6 +24,8 @@ const LEAST_PEERS: usize = 4;
 /// So many other peers are a consensus.
 const FULL_COMPANY: f64 = 6.0;
 const LEAST_SPREAD: f64 = 0.1;
+const EARLY_ROUNDS: u32 = 10;
+const EARLY_SPREAD: f64 = 0.25;
 /// How many deviations a normal distribution's quartile lies from its median.
 const QUARTILE_DEVIATIONS: f64 = 0.674;
 
@@ -125,6 +127,12 @@ impl Lengths {
         // Scaled updates lie above the median, so the spread is taken from below it.
         let usual = (paces.len() >= LEAST_PEERS)
             .then(|| (quartile(2), (quartile(2) - quartile(1)) / QUARTILE_DEVIATIONS));
+
+        // At first attackers can hold the median, while honest paces are still much alike.
+        let usual = match usual {
+            Some(_) if court.round <= EARLY_ROUNDS => Some((quartile(1), EARLY_SPREAD)),
+            settled => settled,
+        };
 
         let measure = |stride: &Stride| {
             let more_steps = (stride.steps as f64 / yardstick.steps as f64).max(1.0);
