@@ -102,8 +102,10 @@ fn updates_of_nothing_do_not_clear_a_bad_name() {
 #[test]
 fn a_good_name_does_not_carry_a_plain_attack() {
     let mut uav = screened(1, Form::Mean);
-    (1..20).for_each(|round| assert_eq!(accepted(&mut uav, 0, round, &[0.1]), [true]));
-    assert_eq!(accepted(&mut uav, 0, 20, &[-1.0]), [false]);
+    let mut sent = [0.1; 8];
+    (1..20).for_each(|round| assert_eq!(accepted(&mut uav, 0, round, &sent), [true; 8]));
+    sent[0] = -0.15;
+    assert_eq!(accepted(&mut uav, 0, 20, &sent)[..2], [false, true]);
     assert!(reputation(&uav, 0, 0) > 0.4);
 }
 

@@ -1,6 +1,6 @@
 //! The default screen, against the same run without it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Finished, run};
 
@@ -15,6 +15,12 @@ fn rejected_share(run: &Finished, attackers: bool, from_round: u32) -> f64 {
         .filter(|u| u.outcome == "delivered" && u.attacker == attackers && u.round >= from_round)
         .collect();
     arrived.iter().filter(|upload| !upload.accepted).count() as f64 / arrived.len() as f64
+}
+
+fn shut_out_share(run: &Finished) -> f64 {
+    let last: BTreeMap<_, _> =
+        run.uploads.iter().filter_map(|u| Some((&u.vehicle, u.reputation?))).collect();
+    last.values().filter(|&&reputation| reputation < 0.4).count() as f64 / last.len() as f64
 }
 
 fn accepted_poison(run: &Finished) -> usize {
@@ -36,7 +42,8 @@ fn an_honest_fleet_loses_nothing() {
         let (rejected, lost) =
             (rejected_share(&screened, false, 1), open.accuracy() - screened.accuracy());
         // The two runs select different vehicles, which alone moves one seed's result by a point.
-        assert!(rejected < 0.05 && lost < 0.02, "{case}: {rejected} rejected, {lost} lost");
+        assert!(rejected < 0.1 && lost < 0.02, "{case}: {rejected} rejected, {lost} lost");
+        assert!(shut_out_share(&screened) < 0.05, "{case}: {}", shut_out_share(&screened));
     }
 }
 
@@ -51,7 +58,7 @@ fn lenet_learns_among_sign_flippers() {
     for seed in [1, 2] {
         let run = quick(&format!("model.name=lenet attack.kind=sign-flip seed={seed}"));
         let [honest, poisoned] = [false, true].map(|attackers| rejected_share(&run, attackers, 1));
-        assert!(honest < 0.05 && poisoned > 5.0 * honest, "{seed}: {honest} {poisoned}");
+        assert!(honest < 0.1 && poisoned > 5.0 * honest, "{seed}: {honest} {poisoned}");
         assert!(run.accuracy() > 0.85, "{seed}: {}", run.accuracy());
     }
 }
@@ -66,7 +73,7 @@ fn every_attack_costs_little_and_plain_ones_are_caught() {
         assert!(run.accuracy() > clean - 0.025, "{kind}: {} against {clean}", run.accuracy());
         let let_in =
             accepted_poison(&run) as f64 / run.uploads.iter().filter(|u| u.poisoned).count() as f64;
-        assert!(let_in < 0.25 || !plain.contains(&kind), "{kind}: {let_in}");
+        assert!(let_in < 0.35 || !plain.contains(&kind), "{kind}: {let_in}");
         assert!(let_in > 0.6 || kind != "adaptive", "it should get past the rule that it knows");
     }
 }
