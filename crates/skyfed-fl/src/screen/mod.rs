@@ -117,18 +117,24 @@ impl Examiner {
 }
 
 impl Findings<'_> {
-    /// The terms for the updates at these places, which have these weights.
+    /// The terms for the updates at these places, which have these weights; none if those are all 0.
     pub fn terms(&self, passed: &[(usize, f64)]) -> Vec<Terms> {
+        let total: f64 = passed.iter().map(|(_, weight)| weight).sum();
+        if total <= 0.0 {
+            return Vec::new();
+        }
         let share = |&(index, weight): &(usize, f64)| Share {
-            weight,
+            weight: weight / total,
             effect: &self.signs[index].effect.values,
             clip: self.clips[index],
         };
         let shares: Vec<Share> = passed.iter().map(share).collect();
+        let factors = self.standpoint.tilt(&shares);
+        let step = self.standpoint.caution(&shares, &factors);
         let terms = |(share, weight_factor): (&Share, f64)| Terms {
-            length_factor: share.clip,
+            length_factor: step * share.clip,
             weight_factor,
         };
-        shares.iter().zip(tilt::factors(&self.standpoint, &shares)).map(terms).collect()
+        shares.iter().zip(factors).map(terms).collect()
     }
 }

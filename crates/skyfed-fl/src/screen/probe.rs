@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use skyfed_core::Samples;
 use skyfed_core::plugin::{Forward, PluginError};
-use skyfed_nn::loss::cross_entropy_gradient;
+use skyfed_nn::loss::{cross_entropy, cross_entropy_gradient};
 
 use super::outputs::Outputs;
 
@@ -62,6 +62,11 @@ impl<'a> Probe<'a> {
             clean: Outputs::centred(clean, self.clean),
             patched: Outputs::centred(patched, count - self.clean - 1),
         })
+    }
+
+    /// The mean cross-entropy of these outputs for the clean images.
+    pub(super) fn loss(&self, outputs: &[f32]) -> f64 {
+        cross_entropy(outputs, &self.images.labels[..self.clean]).loss_sum / self.clean as f64
     }
 
     /// The gradient of the mean cross-entropy on the clean images, with respect to their outputs.
