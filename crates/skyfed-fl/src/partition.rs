@@ -20,6 +20,7 @@ pub enum Partition {
     Dirichlet,
     Shards,
     Region,
+    Owner,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +33,14 @@ pub struct Deal {
 }
 
 impl Deal {
-    /// The rows of each vehicle, given where it starts. None is empty.
-    pub fn deal(&self, labels: &[u16], homes: &[Point]) -> Result<Vec<Vec<u32>>, SettingError> {
+    /// The rows of each vehicle, given where it starts. None is empty. Only [`Partition::Owner`]
+    /// reads `owners`, the vehicle of each row, among which every vehicle must be.
+    pub fn deal(
+        &self,
+        labels: &[u16],
+        owners: &[u32],
+        homes: &[Point],
+    ) -> Result<Vec<Vec<u32>>, SettingError> {
         let (samples, vehicles) = (labels.len(), homes.len());
         let dealt = self.samples_per_vehicle.map_or(samples, |each| each.saturating_mul(vehicles));
         if dealt < vehicles {
@@ -63,7 +70,19 @@ impl Deal {
                 let region = |home: &Point| seed.of(cell(home.x_m)).of(cell(home.y_m));
                 self.by_taste(by_class(&rows, labels), homes.iter().map(region))
             }
+            Partition::Owner => self.by_owner(&rows, owners, vehicles),
         })
+    }
+
+    fn by_owner(&self, rows: &[u32], owners: &[u32], vehicles: usize) -> Vec<Vec<u32>> {
+        let mut hands = vec![Vec::new(); vehicles];
+        rows.iter().for_each(|&row| hands[owners[row as usize] as usize].push(row));
+        if let Some(each) = self.samples_per_vehicle {
+            for hand in &mut hands {
+                *hand = hand.iter().copied().cycle().take(each).collect();
+            }
+        }
+        hands
     }
 
     /// Each vehicle draws a Gamma(α) taste for each class from its key. Normalised over vehicles,

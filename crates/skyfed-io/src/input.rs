@@ -1,6 +1,6 @@
 //! Opening users' files, and saying what is wrong with them.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -49,6 +49,20 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead + Send>, InputError> {
     } else {
         Box::new(file)
     })
+}
+
+/// What a folder holds, in order of name, without what systems leave there.
+pub(crate) fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
+    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>();
+    let mut paths: Vec<PathBuf> = list().map_err(|error| InputError::unreadable(folder, &error))?;
+    paths.retain(|path| !is_hidden(path));
+    paths.sort_unstable();
+    Ok(paths)
+}
+
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.starts_with('.') || matches!(name.as_str(), "thumbs.db" | "desktop.ini" | "__macosx")
 }
 
 /// Reads a UTF-8 file of at most 64 MiB, without its byte-order mark.

@@ -7,6 +7,7 @@ mod output;
 pub mod run_folder;
 pub mod scenes;
 pub mod study_folder;
+mod table;
 mod tensors;
 pub mod trace;
 pub mod training_folder;

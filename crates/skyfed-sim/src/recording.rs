@@ -5,11 +5,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::json;
+use skyfed_core::{Dataset, Shape};
+use skyfed_fl::partition::Partition;
+use skyfed_io::data::some_of;
 use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
 
-use crate::scenario::{Comments, Kind, Scenario, to_toml};
+use crate::scenario::{Comments, DataSet, Kind, Scenario, to_toml};
 use crate::statistics::median;
-use crate::{Error, Progress, Registry, Simulation};
+use crate::{Error, Inputs, Progress, Registry, Simulation};
 
 impl Simulation {
     /// What is switched on, in the words of the settings.
@@ -45,6 +48,9 @@ impl Simulation {
                     "data",
                     format!("{}, {}", word("data", "set"), word("data", "partition")),
                 ));
+                if matches!(scenario.data.set, DataSet::Kitti | DataSet::Files) {
+                    mechanisms.extend(data_in_words(scenario, self.inputs()));
+                }
                 mechanisms.push(("training", scenario.training_mode().into()));
                 mechanisms.push(("attack", attack));
                 &[("model", "model", "name"), ("screen", "aggregation", "screen")]
@@ -75,6 +81,25 @@ impl Simulation {
     }
 }
 
+/// What was made of the user's files, so that a misreading shows before any training.
+fn data_in_words(scenario: &Scenario, inputs: &Inputs) -> Vec<(&'static str, String)> {
+    let (Dataset { train, test, .. }, legend) = (&*inputs.data, &inputs.legend);
+    let each = match train.shape {
+        Shape { channels, height: 1, width: 1 } => format!("{channels} features"),
+        Shape { channels, height, width } => format!("{channels} x {height} x {width} values"),
+    };
+    let mut lines = vec![
+        ("samples", format!("{} to train and {} to test, of {each}", train.len(), test.len())),
+        ("classes", some_of(&legend.classes)),
+    ];
+    let owners_are_unused =
+        legend.owners.is_some() && scenario.data.partition != Some(Partition::Owner);
+    let unused =
+        owners_are_unused.then(|| "the owners are unused: data.partition is set".to_owned());
+    lines.extend(legend.notes.iter().cloned().chain(unused).map(|note| ("note", note)));
+    lines
+}
+
 /// What goes beyond one hovering UAV.
 fn fleet_mechanisms(scenario: &Scenario, spectrum: &str) -> Vec<(&'static str, String)> {
     let (uavs, units) = (scenario.uav.count, scenario.roadside.units());
@@ -101,6 +126,9 @@ pub fn record(
 ) -> Result<Summary, Error> {
     let scenario = to_toml(simulation.scenario(), registry, Comments::Without);
     let mut writer = RunWriter::create(folder, &scenario, &simulation.map())?;
+    if simulation.scenario().kind == Kind::Supervised {
+        writer.write_data(&simulation.inputs().data, &simulation.inputs().legend)?;
+    }
     let mut summary = Summary {
         format_version: FORMAT_VERSION,
         skyfed_version: env!("CARGO_PKG_VERSION").into(),

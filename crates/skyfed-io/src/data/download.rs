@@ -1,10 +1,11 @@
 //! Fetching a file of known checksum into a cache folder.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use etcetera::BaseStrategy;
 use ureq::config::ConfigBuilder;
 use ureq::tls::TlsConfig;
 use ureq::typestate::AgentScope;
@@ -12,9 +13,18 @@ use ureq::typestate::AgentScope;
 use crate::input::sha256_hex;
 use crate::{InputError, write_atomically};
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 const FILE_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+/// Where the user's downloads of one data set are kept.
+pub(super) fn cache_folder(set: &str) -> Result<PathBuf, InputError> {
+    let user = etcetera::choose_base_strategy().map_err(|error| {
+        let cause = format!("there is no cache folder to download it to: {error}");
+        InputError::new(Path::new(set), cause, "set data.path to a copy of it")
+    })?;
+    Ok(user.cache_dir().join("skyfed").join(set))
+}
 
 pub(super) struct Downloader<'a> {
     agent: ureq::Agent,

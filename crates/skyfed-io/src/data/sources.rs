@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use etcetera::BaseStrategy;
 use skyfed_core::Dataset;
 
-use super::download::Downloader;
+use super::Legend;
+use super::download::{Downloader, cache_folder};
 use super::idx::read_dataset;
 use crate::InputError;
 
@@ -22,6 +22,17 @@ const FILE_NAMES: [&str; 4] = [
 pub enum IdxSet {
     FashionMnist,
     Mnist,
+}
+
+impl IdxSet {
+    pub fn legend(self) -> Legend {
+        const GARMENTS: &str =
+            "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot";
+        match self {
+            Self::FashionMnist => Legend::of_classes(GARMENTS.split(',')),
+            Self::Mnist => Legend::of_classes(0..10),
+        }
+    }
 }
 
 struct Source {
@@ -99,11 +110,7 @@ impl Source {
     }
 
     fn fetch(&self, on_download: &dyn Fn(&str)) -> Result<[PathBuf; 4], InputError> {
-        let user = etcetera::choose_base_strategy().map_err(|error| {
-            let cause = format!("there is no cache folder to download it to: {error}");
-            InputError::new(Path::new(self.cache_name), cause, "set data.path to a copy of it")
-        })?;
-        let cache = user.cache_dir().join("skyfed").join(self.cache_name);
+        let cache = cache_folder(self.cache_name)?;
         let downloader = Downloader::new(self.base_url, &cache, on_download);
         let files = FILE_NAMES.map(|name| format!("{name}.gz"));
         for (name, sha256) in files.iter().zip(self.sha256) {

@@ -23,6 +23,7 @@ pub const FORMAT_VERSION: u32 = 1;
 
 const FORMAT_FILE: &str = "format.json";
 pub(crate) const SCENARIO_FILE: &str = "scenario.toml";
+const DATA_FILE: &str = "data.json";
 const MAP_FILE: &str = "map.json";
 pub(crate) const ROUNDS_FILE: &str = "rounds.csv";
 const UPLOADS_FILE: &str = "uploads.csv";

@@ -5,14 +5,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skyfed_core::Tensor;
+use serde_json::json;
+use skyfed_core::{Dataset, Tensor};
 
 use super::records::Format;
 use super::{
-    EPISODES_FILE, EpisodeRow, FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map, PDR_FILE,
-    PdrRow, ROUNDS_FILE, RoundRow, SCENARIO_FILE, STATIONS_FILE, SUMMARY_FILE, StationRow, Summary,
-    UPLOADS_FILE, UploadRow, spreadsheet,
+    DATA_FILE, EPISODES_FILE, EpisodeRow, FORMAT_FILE, FORMAT_VERSION, MAP_FILE, MODEL_FILE, Map,
+    PDR_FILE, PdrRow, ROUNDS_FILE, RoundRow, SCENARIO_FILE, STATIONS_FILE, SUMMARY_FILE,
+    StationRow, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
 };
+use crate::data::Legend;
 use crate::{OutputError, tensors, write_atomically};
 
 #[derive(Debug)]
@@ -37,6 +39,16 @@ impl RunWriter {
             stations: Table::create::<StationRow>(folder.join(STATIONS_FILE))?,
             episodes: None,
         })
+    }
+
+    /// What it takes to give the saved model new samples, and to read its answers.
+    pub fn write_data(&self, data: &Dataset, legend: &Legend) -> Result<(), OutputError> {
+        let mut record = json!(legend);
+        record["shape"] = json!(data.train.shape);
+        record["white"] = data.white.into();
+        record["train_samples"] = data.train.len().into();
+        record["test_samples"] = data.test.len().into();
+        create_file(&self.folder.join(DATA_FILE), compact_json(&record).as_bytes()).map(drop)
     }
 
     /// Comes before [`RunWriter::write_round`].

@@ -6,7 +6,7 @@ use skyfed_fl::model::Mode;
 use skyfed_fl::partition::Partition;
 use skyfed_world::channel::{Blockage, Spectrum};
 
-use super::{Kind, Scenario};
+use super::{DataSet, Kind, Scenario};
 
 impl Scenario {
     /// Why a run leaves this key unread, if it does. `training` is true in `skyfed train`.
@@ -129,8 +129,21 @@ impl Scenario {
             ),
             (&["selection.count"], self.selection.method == "all", "all are selected"),
             (
+                &["data.image_size", "data.test_fraction"],
+                !matches!(self.data.set, DataSet::Kitti | DataSet::Files),
+                "it needs data.set=kitti or files",
+            ),
+            (
+                &["data.label_column", "data.owner_column", "data.ignore_columns"],
+                self.data.set != DataSet::Files,
+                "it needs data.set=files",
+            ),
+            (
                 &["data.alpha"],
-                !matches!(self.data.partition, Partition::Dirichlet | Partition::Region),
+                !matches!(
+                    self.data.partition,
+                    None | Some(Partition::Dirichlet | Partition::Region)
+                ),
                 "it needs data.partition=dirichlet or region",
             ),
             (

@@ -13,6 +13,7 @@ use skyfed_fl::attack::AttackSettings;
 use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
 use skyfed_fl::reputation::Form;
+use skyfed_io::data::FileOptions;
 use skyfed_rl::AgentSettings;
 use skyfed_world::channel::ChannelSettings;
 use skyfed_world::queue::QueueSettings;
@@ -243,6 +244,9 @@ pub enum DataSet {
     Digits,
     FashionMnist,
     Mnist,
+    Cifar10,
+    Kitti,
+    Files,
 }
 
 /// The data set, and how it is dealt to the vehicles.
@@ -251,10 +255,23 @@ pub enum DataSet {
 pub struct DataSettings {
     /// The data set.
     pub set: DataSet,
-    /// The folder with its files; if unset, an installed copy or a download is used.
+    /// Its folder, archive or table; if unset, an installed copy or a download is used.
     pub path: Option<PathBuf>,
-    /// How the training samples are dealt.
-    pub partition: Partition,
+    /// For kitti and image files: their side in pixels; if unset, a size that all share, or 32.
+    #[schemars(range(min = 1, max = 1024))]
+    pub image_size: Option<usize>,
+    /// For kitti and files that give no test split: the share that is held out.
+    #[schemars(range(min = 0.001, max = 0.9))]
+    pub test_fraction: f64,
+    /// For files: the column or array of labels; if unset, it is found by its usual names.
+    pub label_column: Option<String>,
+    /// For files: the column or array of owners; if unset, it is found by its usual names.
+    pub owner_column: Option<String>,
+    /// For files: the columns or arrays to leave out.
+    #[schemars(length(min = 0, max = 100_000))]
+    pub ignore_columns: Vec<String>,
+    /// How the training samples are dealt; if unset, by owner if the data has owners, or dirichlet.
+    pub partition: Option<Partition>,
     /// For dirichlet and region: the smaller, the more each vehicle's labels are skewed.
     #[schemars(range(min = 1e-6, max = 1e6))]
     pub alpha: f64,
@@ -268,9 +285,26 @@ impl Default for DataSettings {
         Self {
             set: DataSet::Digits,
             path: None,
-            partition: Partition::Dirichlet,
+            image_size: None,
+            test_fraction: 0.2,
+            label_column: None,
+            owner_column: None,
+            ignore_columns: Vec::new(),
+            partition: None,
             alpha: 0.5,
             samples_per_vehicle: None,
+        }
+    }
+}
+
+impl DataSettings {
+    pub(crate) fn file_options(&self) -> FileOptions {
+        FileOptions {
+            image_size: self.image_size,
+            test_fraction: self.test_fraction,
+            label_column: self.label_column.clone(),
+            owner_column: self.owner_column.clone(),
+            ignore_columns: self.ignore_columns.clone(),
         }
     }
 }

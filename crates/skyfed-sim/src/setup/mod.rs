@@ -1,17 +1,20 @@
 //! From a scenario to the parts of a run, refusing one that cannot work.
 
 mod checks;
+mod owners;
 
 use std::sync::Arc;
 
-use skyfed_core::{Dataset, Point, Seed, SettingError, Task, Trace, VehicleId};
+use skyfed_core::{Point, Seed, SettingError, Task, Trace, VehicleId};
 use skyfed_fl::model::Model;
-use skyfed_fl::partition::Deal;
+use skyfed_fl::partition::{Deal, Partition};
 use skyfed_world::traffic::Traffic;
 use skyfed_world::{Battery, World, WorldSettings};
 
 pub(crate) use self::checks::{check_coverage, check_lone_uav, check_stations};
 use self::checks::{check_link_budget, check_memory};
+pub(crate) use self::owners::settled;
+use crate::Inputs;
 use crate::engine::{Engine, Rules, Workload};
 use crate::scenario::{Kind, Scenario};
 
@@ -45,21 +48,24 @@ pub(crate) fn build_world(
 pub(crate) fn deal_samples(
     scenario: &Scenario,
     world: &World,
-    data: &Dataset,
+    inputs: &Inputs,
 ) -> Result<Vec<Vec<u32>>, SettingError> {
     let fleet = (0..world.devices.len() as u32).map(VehicleId);
     let homes: Vec<Point> = fleet.map(|vehicle| world.traffic.home(vehicle)).collect();
     let deal = Deal {
-        partition: scenario.data.partition,
+        partition: scenario.data.partition.unwrap_or(Partition::Dirichlet),
         alpha: scenario.data.alpha,
         samples_per_vehicle: scenario.data.samples_per_vehicle,
         seed: scenario.root_seed(),
     };
-    deal.deal(&data.train.labels, &homes).map_err(|error| match scenario.mobility.trace {
-        Some(_) if error.key == "fleet.vehicles" => {
-            SettingError { key: "mobility.trace".into(), ..error }
+    let owners = owners::vehicle_of_each_row(inputs);
+    deal.deal(&inputs.data.train.labels, &owners, &homes).map_err(|error| {
+        match scenario.mobility.trace {
+            Some(_) if error.key == "fleet.vehicles" => {
+                SettingError { key: "mobility.trace".into(), ..error }
+            }
+            _ => error,
         }
-        _ => error,
     })
 }
 

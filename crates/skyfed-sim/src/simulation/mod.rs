@@ -50,6 +50,7 @@ impl Simulation {
         registry: &Registry,
         curves: Option<Curves>,
     ) -> Result<Self, Error> {
+        let scenario = &setup::settled(scenario, inputs)?;
         let trains_on_samples = scenario.kind == Kind::Supervised && curves.is_none();
         if scenario.selection.needs_training_reports()
             && scenario.uses_uplink()
@@ -69,7 +70,7 @@ impl Simulation {
         let alike = |task: Task| (Workload::Fixed(vec![task; world.devices.len()]), task.bits);
         let (work, learning): (_, Box<dyn Learning>) = match scenario.kind {
             Kind::Supervised => {
-                let rows = setup::deal_samples(scenario, &world, data)?;
+                let rows = setup::deal_samples(scenario, &world, inputs)?;
                 let workshop = Workshop { scenario: scenario.clone(), data: data.clone() };
                 let model = registry.models.make(&scenario.model.name, &workshop)?;
                 let work = setup::workload(scenario, &rows, model.as_ref());
@@ -114,8 +115,13 @@ impl Simulation {
         Ok(simulation)
     }
 
+    /// With the settings that the data decides filled in.
     pub fn scenario(&self) -> &Scenario {
         &self.scenario
+    }
+
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
     }
 
     pub fn vehicle_count(&self) -> usize {

@@ -62,7 +62,7 @@ impl Simulation {
         UploadRow {
             round: start.round,
             uav: start.uav.0,
-            vehicle: self.inputs.vehicle_name(vehicle.id),
+            vehicle: self.inputs.vehicle_name(&self.scenario, vehicle.id),
             cpu_share: allocation.cpu_share,
             power_share: allocation.power_share,
             bandwidth_hz: allocation.bandwidth_hz,
@@ -81,7 +81,9 @@ impl Simulation {
             poisoned: self.learning.attacks_in(start.round, vehicle.id),
             via_uav: played.handover.map(|handover| handover.via.0),
             handover_s: played.handover_s(),
-            relay: played.relay.map(|relay| self.inputs.vehicle_name(relay.vehicle)),
+            relay: played
+                .relay
+                .map(|relay| self.inputs.vehicle_name(&self.scenario, relay.vehicle)),
             relay_energy_j: played.relay.map_or(0.0, |relay| relay.energy_j),
         }
     }

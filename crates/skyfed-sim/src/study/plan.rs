@@ -48,8 +48,8 @@ impl Arm {
     ) -> Result<Self, Error> {
         let by_curve = scenario.training_mode() == "curve";
         let curves = by_curve.then(|| Curves::fit(scenario, &inputs, registry)).transpose()?;
-        Simulation::with_curves(scenario, &inputs, registry, curves)?;
-        Ok(Self { id: id.clone(), scenario: scenario.clone(), inputs, curves })
+        let simulation = Simulation::with_curves(scenario, &inputs, registry, curves)?;
+        Ok(Self { id: id.clone(), scenario: simulation.scenario().clone(), inputs, curves })
     }
 
     pub fn scenario_on(&self, seed: u64) -> Scenario {
@@ -221,7 +221,9 @@ fn read_unless_shared(
     earlier: &[Arm],
     on_download: &dyn Fn(&str),
 ) -> Result<Inputs, Error> {
-    let source = |scenario: &Scenario| (scenario.data.set, scenario.data.path.clone());
+    let source = |Scenario { kind, data, .. }: &Scenario| {
+        (*kind, data.set, data.path.clone(), data.file_options())
+    };
     let same_data = earlier.iter().find(|arm| source(&arm.scenario) == source(scenario));
     let paths =
         |scenario: &Scenario| (scenario.mobility.trace.clone(), scenario.frl.scenes.clone());
@@ -235,7 +237,7 @@ fn read_unless_shared(
     }
     let mut inputs = Inputs::read(&unread, on_download)?;
     if let Some(arm) = same_data {
-        inputs.data = arm.inputs.data.clone();
+        (inputs.data, inputs.legend) = (arm.inputs.data.clone(), arm.inputs.legend.clone());
     }
     if let Some(arm) = same_trace {
         (inputs.trace, inputs.scenes) = (arm.inputs.trace.clone(), arm.inputs.scenes.clone());

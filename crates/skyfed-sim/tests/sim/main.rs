@@ -1,4 +1,5 @@
 mod aggregators;
+mod data;
 mod engine;
 mod fleet;
 mod flight;

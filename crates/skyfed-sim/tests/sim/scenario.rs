@@ -117,7 +117,8 @@ fn extremes(key: &str, node: &Value) -> Vec<String> {
 #[test]
 fn every_extreme_setting_is_refused_or_gives_finite_results() {
     // These are valid, but would download a data set or take long.
-    let slow = ["mnist", "epochs=1000", "vehicles=1000000", "vehicle=1000000", "samples=10000"];
+    let slow =
+        ["mnist", "cifar", "epochs=1000", "vehicles=1000000", "vehicle=1000000", "samples=10000"];
     let mut settings = extremes("", &scenario_schema(&Registry::default()));
     settings.retain(|setting| !slow.iter().any(|word| setting.contains(word)));
     assert!(settings.len() > 100);
