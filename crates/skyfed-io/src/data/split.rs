@@ -43,7 +43,8 @@ fn shuffled(mut rows: Vec<usize>) -> Vec<usize> {
     rows
 }
 
-fn counts(groups: &[u32]) -> Vec<usize> {
+/// The size of each group, from 0.
+pub(super) fn counts(groups: &[u32]) -> Vec<usize> {
     let mut counts = vec![0; groups.iter().max().map_or(0, |&last| last as usize + 1)];
     groups.iter().for_each(|&group| counts[group as usize] += 1);
     counts

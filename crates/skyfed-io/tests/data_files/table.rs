@@ -98,6 +98,15 @@ fn a_table_as_people_save_it_gives_the_same_data() {
 }
 
 #[test]
+fn spellings_of_one_name_are_one_class_and_a_slip_is_pointed_out() {
+    let labels = ["café bay", "cafe\u{301} bay", "Café\u{a0} bay.", "ｃafé bay", "a", "a", "A"];
+    let text = table("x,label", labels.len(), |row| format!("{row},{}", labels[row]));
+    let (_, legend) = load_text(&text).unwrap();
+    assert_eq!(legend.classes.len(), 3, "{:?}", legend.classes);
+    assert_eq!(legend.notes.last().unwrap(), "classes of one sample: A");
+}
+
+#[test]
 fn a_fault_is_named_with_its_line() {
     for (from, to, words) in [
         ("-20", "", ":3: the value \"\" in the column \"gap\" is missing"),

@@ -38,7 +38,8 @@ pub(crate) fn settled(scenario: &Scenario, inputs: &Inputs) -> Result<Scenario, 
     if vehicles == owners {
         return Ok(scenario);
     }
-    let cause = format!("it gives {vehicles} vehicles, and the training data has {owners} owners");
+    let cause =
+        format!("it gives a fleet of {vehicles}, and the training data has {owners} owners");
     Err(SettingError::new(key, cause, format!("{remedy}, or set another data.partition")))
 }
 

@@ -65,8 +65,11 @@ fn a_fleet_that_cannot_be_the_owners_is_refused() {
     let home = tempdir().unwrap();
     let mine = owned(home.path());
     for (words, expected) in [
-        (format!("{mine} fleet.vehicles=5"), "5 vehicles, and the training data has 3 owners"),
-        (format!("{mine} {}", trace(home.path(), &["ann"])), "mobility.trace: it gives 1 vehicles"),
+        (format!("{mine} fleet.vehicles=5"), "a fleet of 5, and the training data has 3 owners"),
+        (
+            format!("{mine} {}", trace(home.path(), &["ann"])),
+            "mobility.trace: it gives a fleet of 1",
+        ),
         ("city data.partition=owner".into(), "owner needs data that names"),
         ("city data.set=files".into(), "set data.path"),
     ] {

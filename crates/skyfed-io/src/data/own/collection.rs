@@ -7,7 +7,7 @@ use skyfed_core::{Dataset, Samples};
 use super::content::Content;
 use super::{FileOptions, names};
 use crate::InputError;
-use crate::data::split::Split;
+use crate::data::split::{Split, counts};
 use crate::data::{Legend, Owners};
 use crate::table::{parse_number, plain};
 
@@ -74,6 +74,7 @@ impl Collection {
             legend.classes.get(usize::try_from(names::whole_number(label)?).ok()?).cloned()
         };
         legend.classes = classes.iter().map(given_name).collect::<Option<_>>().unwrap_or(classes);
+        legend.notes.extend(lone_classes(&legend.classes, &labels));
         legend.owners = owners(&rows, &split.train);
 
         let bytes = content.into_bytes(path, &split, options.image_size, &mut legend)?;
@@ -114,6 +115,13 @@ fn owners(rows: &[Row], train: &[usize]) -> Option<Owners> {
         train.iter().map(|&row| rows[row].owner.as_ref()).collect::<Option<_>>()?;
     let (names, of_rows) = names::number(given.into_iter());
     Some(Owners { names, of_rows })
+}
+
+/// A class of one sample is most often a slip of the pen.
+fn lone_classes(classes: &[String], labels: &[u32]) -> Option<String> {
+    let sizes = classes.iter().zip(counts(labels));
+    let lone: Vec<&String> = sizes.filter(|&(_, size)| size == 1).map(|(name, _)| name).collect();
+    (!lone.is_empty()).then(|| format!("classes of one sample: {}", names::some_of(&lone)))
 }
 
 fn check_classes(classes: &[String], train_labels: &[u32]) -> Result<(), String> {

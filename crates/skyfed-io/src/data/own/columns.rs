@@ -55,7 +55,12 @@ impl Columns {
                 (found, _) => Ok(found.first().copied()),
             };
         let label = only("label", options.label_column.as_deref(), &LABEL_NAMES[..])?;
-        let label = label.ok_or_else(|| absent("ignore_columns", "label"))?;
+        let label = label.ok_or_else(|| {
+            (
+                "its label column is ignored".to_owned(),
+                "take it out of data.ignore_columns".to_owned(),
+            )
+        })?;
         let owner = only("owner", options.owner_column.as_deref(), &OWNER_NAMES)?;
         let split = only("split", None, &SPLIT_NAMES)?;
         let image = only("image", None, &IMAGE_NAMES)?;

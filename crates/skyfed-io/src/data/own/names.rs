@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::table::parse_number;
 
 /// Past this, two whole numbers may be one float.
 const LARGEST_EXACT: f64 = 9e15;
 
-/// Numbers come first, by value; then texts, by the alphabet.
+/// What the spellings of one name share. Numbers come first, by value; then texts, by the alphabet.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
     Whole(i64),
@@ -16,11 +18,13 @@ enum Key {
 
 impl Key {
     fn of(name: &str) -> Self {
-        match whole_number(name) {
+        let name: String = name.nfkc().collect();
+        let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
+        match whole_number(&name) {
             Some(number) => Self::Whole(number),
             // In a set of handwriting, a and A are two classes.
-            None if name.chars().count() == 1 => Self::Text(name.to_owned()),
-            None => Self::Text(name.to_lowercase()),
+            None if name.chars().count() == 1 => Self::Text(name),
+            None => Self::Text(name.trim_end_matches('.').to_lowercase()),
         }
     }
 }
