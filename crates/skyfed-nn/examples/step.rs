@@ -2,7 +2,7 @@
 //!
 //!     cargo run --release -p skyfed-nn --example step -- lenet 1x28x28 32 sgd
 //!
-//! Batches are gathered from 60,000 random byte images, and their loading is timed too.
+//! Batches are gathered from up to 60,000 random byte images, and their loading is timed too.
 
 use std::hint::black_box;
 use std::process::ExitCode;
@@ -12,12 +12,13 @@ use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use skyfed_core::{Samples, Seed, Shape};
 use skyfed_nn::{
-    Adam, AdamSettings, Buffer, Network, Optimiser, Sgd, SgdSettings, Workspace, loss, models,
+    Adam, AdamSettings, Buffer, Network, Norm, Optimiser, Sgd, SgdSettings, Workspace, loss, models,
 };
 
-const USAGE: &str =
-    "usage: step mlp|lenet|WIDTHxWIDTH.. CHANNELSxHEIGHTxWIDTH BATCH sgd|momentum|adam";
+const USAGE: &str = "usage: step mlp|lenet|alexnet|resnet18|resnet18-imagenet|WIDTHxWIDTH.. CHANNELSxHEIGHTxWIDTH BATCH sgd|momentum|adam";
 const IMAGES: usize = 60_000;
+/// Large images are fewer, so that they fill no more than this.
+const BYTES: usize = 200 << 20;
 const CLASSES: u16 = 10;
 
 fn main() -> ExitCode {
@@ -39,10 +40,13 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn std::error::Error>> {
     let layers = match model.as_str() {
         "mlp" => models::mlp(shape, CLASSES.into()),
         "lenet" => models::lenet(shape, CLASSES.into()),
+        "alexnet" => models::alexnet(shape, CLASSES.into()),
+        "resnet18" => models::resnet18(CLASSES.into(), Norm::Batch),
+        "resnet18-imagenet" => models::resnet18_imagenet(CLASSES.into(), Norm::Batch),
         widths => models::dense(&sides(widths)?, CLASSES.into()),
     };
     let network = Network::new(shape, &layers)?;
-    let count = network.parameter_count();
+    let count = network.trained().len();
     let mut optimiser: Box<dyn Optimiser> = match method.as_str() {
         "sgd" => Box::new(Sgd::new(count, SgdSettings { lr: 1e-3, ..Default::default() })),
         "momentum" => {
@@ -54,10 +58,11 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn std::error::Error>> {
 
     let mut rng = Seed::new(0).stream();
     let mut parameters = Buffer::from(&network.initialise(&mut rng)[..]);
-    let labels = (0..IMAGES).map(|_| rng.random_range(0..CLASSES)).collect();
-    let mut samples = Samples { shape, pixels: vec![0; IMAGES * shape.size()], labels };
+    let images = IMAGES.min(BYTES / shape.size()).max(batch);
+    let labels = (0..images).map(|_| rng.random_range(0..CLASSES)).collect();
+    let mut samples = Samples { shape, pixels: vec![0; images * shape.size()], labels };
     rng.fill_bytes(&mut samples.pixels);
-    let mut order: Vec<usize> = (0..IMAGES).collect();
+    let mut order: Vec<usize> = (0..images).collect();
     let mut workspace = Workspace::new(&network, batch);
 
     let inference = samples_per_s(&order, batch, |rows| {
@@ -86,14 +91,18 @@ fn run(arguments: &[String]) -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-/// The median of five windows.
+/// The median of five windows, after a step that warms up.
 fn samples_per_s(order: &[usize], batch: usize, mut work: impl FnMut(&[usize])) -> f64 {
     let mut batches = order.chunks_exact(batch).cycle();
+    let start = Instant::now();
+    batches.by_ref().take(1).for_each(&mut work);
+    // Quick steps go several to a reading of the clock.
+    let steps = if start.elapsed() < Duration::from_millis(10) { 8 } else { 1 };
     let mut rates = [(); 5].map(|()| {
         let (start, mut samples) = (Instant::now(), 0);
         while start.elapsed() < Duration::from_millis(50) {
-            batches.by_ref().take(8).for_each(&mut work);
-            samples += 8 * batch;
+            batches.by_ref().take(steps).for_each(&mut work);
+            samples += steps * batch;
         }
         samples as f64 / start.elapsed().as_secs_f64()
     });

@@ -8,6 +8,8 @@ use crate::vector;
 pub trait Optimiser {
     fn step(&mut self, parameters: &mut [f32], gradient: &[f32]);
 
+    fn set_lr(&mut self, lr: f32);
+
     /// Forgets every earlier step.
     fn reset(&mut self);
 
@@ -37,10 +39,6 @@ impl Sgd {
         let len = if settings.momentum == 0.0 { 0 } else { parameter_count };
         Self { settings, velocity: vec![0.0; len] }
     }
-
-    pub fn set_lr(&mut self, lr: f32) {
-        self.settings.lr = lr;
-    }
 }
 
 impl Optimiser for Sgd {
@@ -61,6 +59,10 @@ impl Optimiser for Sgd {
                 *value -= lr * *velocity;
             }
         });
+    }
+
+    fn set_lr(&mut self, lr: f32) {
+        self.settings.lr = lr;
     }
 
     fn reset(&mut self) {
@@ -102,10 +104,6 @@ impl Adam {
         let zeros = || vec![0.0; parameter_count];
         Self { settings, steps: 0, mean: zeros(), mean_square: zeros() }
     }
-
-    pub fn set_lr(&mut self, lr: f32) {
-        self.settings.lr = lr;
-    }
 }
 
 impl Optimiser for Adam {
@@ -125,6 +123,10 @@ impl Optimiser for Adam {
                 *value -= rate * *mean / (square.sqrt() * unbias + epsilon);
             }
         });
+    }
+
+    fn set_lr(&mut self, lr: f32) {
+        self.settings.lr = lr;
     }
 
     fn reset(&mut self) {

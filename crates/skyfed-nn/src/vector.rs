@@ -3,6 +3,7 @@
 //! Slices that are used together must be of one length.
 
 use crate::kernels::activation::Activation;
+use crate::kernels::images::riffle;
 use crate::kernels::{MAX_LANES, vectorised};
 
 /// Independent running sums: enough to hide the latency of an addition in the widest registers.
@@ -66,6 +67,9 @@ pub fn tanh(y: &mut [f32]) {
 pub fn transpose(y: &mut [f32], x: &[f32], columns: usize) {
     assert_eq!(y.len(), x.len());
     let rows = x.len() / columns;
+    if rows.min(columns) >= MAX_LANES {
+        return transpose_squares(y, x, rows, columns);
+    }
     // A band of rows at a time, so that each cache line of `y` is written at once.
     for (band, x) in x.chunks(MAX_LANES * columns).enumerate() {
         for (column, y) in y.chunks_exact_mut(rows).enumerate() {
@@ -74,6 +78,33 @@ pub fn transpose(y: &mut [f32], x: &[f32], columns: usize) {
             }
         }
     }
+}
+
+/// In squares of a cache line a side, of which the last in each direction steps back to fit.
+fn transpose_squares(y: &mut [f32], x: &[f32], rows: usize, columns: usize) {
+    /// Columns that are finished together, so that the pages written to stay few.
+    const STRIP: usize = 16 * MAX_LANES;
+    vectorised!({
+        let (mut square, mut spare) = ([[0.0; MAX_LANES]; MAX_LANES], [0.0; MAX_LANES * MAX_LANES]);
+        for strip in (0..columns).step_by(STRIP) {
+            for row in (0..rows).step_by(MAX_LANES) {
+                let row = row.min(rows - MAX_LANES);
+                for column in (strip..columns.min(strip + STRIP)).step_by(MAX_LANES) {
+                    let column = column.min(columns - MAX_LANES);
+                    for (index, line) in square.iter_mut().enumerate() {
+                        line.copy_from_slice(&x[(row + index) * columns + column..][..MAX_LANES]);
+                    }
+                    for _ in 0..MAX_LANES.ilog2() / 2 {
+                        riffle(square.as_flattened(), &mut spare);
+                        riffle(&spare, square.as_flattened_mut());
+                    }
+                    for (index, line) in square.iter().enumerate() {
+                        y[(column + index) * rows + row..][..MAX_LANES].copy_from_slice(line);
+                    }
+                }
+            }
+        }
+    });
 }
 
 pub fn all_finite(x: &[f32]) -> bool {

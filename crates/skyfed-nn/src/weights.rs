@@ -7,7 +7,9 @@ use skyfed_core::Tensor;
 
 use crate::Network;
 use crate::kernels::Trainable;
+use crate::kernels::norm::at_least_zero;
 use crate::stage::Stage;
+use crate::vector::transpose;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ImportError {
@@ -27,23 +29,37 @@ pub enum ImportError {
 }
 
 impl Network {
-    /// PyTorch's default: weights and biases uniform within `1/sqrt(fan_in)` of zero.
+    /// PyTorch's default: weights and biases uniform within `1/sqrt(fan_in)` of zero, and norms
+    /// that start with gains and variances of 1.
     pub fn initialise(&self, rng: &mut impl Rng) -> Vec<f32> {
-        let mut parameters = Vec::with_capacity(self.parameter_count());
+        let mut parameters = vec![0.0; self.parameter_count()];
         for (stage, layer) in self.trainable() {
-            let bound = (layer.fan_in() as f32).sqrt().recip();
-            parameters.extend(stage.parameters.clone().map(|_| rng.random_range(-bound..bound)));
+            let own = &mut parameters[stage.parameters.clone()];
+            if stage.norm().is_some() {
+                own[..stage.output.channels].fill(1.0);
+            } else {
+                let bound = (layer.fan_in() as f32).sqrt().recip();
+                own.fill_with(|| rng.random_range(-bound..bound));
+            }
         }
+        self.variances().for_each(|variances| parameters[variances].fill(1.0));
         parameters
     }
 
-    /// The `state_dict` of the same layers in an `nn.Sequential`.
+    /// The `state_dict` of the same layers in PyTorch, which loads one without batch norm's
+    /// `num_batches_tracked`.
     pub fn export(&self, parameters: &[f32]) -> Vec<Tensor> {
         assert_eq!(parameters.len(), self.parameter_count(), "parameters of another network");
-        let export = |Entry { name, shape, places }| Tensor {
-            name,
-            shape,
-            values: parameters[places].to_vec(),
+        let export = |Entry { name, shape, places, form }| {
+            let mut values = parameters[places.clone()].to_vec();
+            match form {
+                Form::Plain => {}
+                Form::Variances => values.iter_mut().for_each(|v| *v = at_least_zero(*v)),
+                Form::ChannelsLast => {
+                    turn_filters(&mut values, &parameters[places], &shape, shape[1])
+                }
+            }
+            Tensor { name, shape, values }
         };
         self.entries().map(export).collect()
     }
@@ -52,7 +68,7 @@ impl Network {
     pub fn import(&self, tensors: &[Tensor]) -> Result<Vec<f32>, ImportError> {
         let mut parameters = vec![0.0; self.parameter_count()];
         let mut unused: Vec<&Tensor> = tensors.iter().collect();
-        for Entry { name, shape, places } in self.entries() {
+        for Entry { name, shape, places, form } in self.entries() {
             let Some(index) = unused.iter().position(|tensor| tensor.name == name) else {
                 return Err(ImportError::Missing { name });
             };
@@ -64,12 +80,25 @@ impl Network {
             if let Some(found) = [values.len(), finite].into_iter().find(|&n| n != places.len()) {
                 return Err(ImportError::Values { name, found, expected: places.len() });
             }
-            parameters[places].copy_from_slice(values);
+            match form {
+                Form::Plain | Form::Variances => parameters[places].copy_from_slice(values),
+                Form::ChannelsLast => {
+                    turn_filters(&mut parameters[places], values, &shape, shape[2] * shape[3]);
+                }
+            }
         }
         match unused.first() {
             Some(tensor) => Err(ImportError::Unexpected { name: tensor.name.clone() }),
             None => Ok(parameters),
         }
+    }
+
+    /// Where the last layer's parameters lie, and the names of their tensors.
+    pub fn head(&self) -> (Range<usize>, Vec<String>) {
+        let places = self.trainable().last().map_or(0..0, |(stage, _)| stage.parameters.clone());
+        let own = self.entries().filter(|entry| places.contains(&entry.places.start));
+        let names = own.map(|entry| entry.name).collect();
+        (places, names)
     }
 
     fn trainable(&self) -> impl Iterator<Item = (&Stage, &dyn Trainable)> {
@@ -78,12 +107,23 @@ impl Network {
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
         self.trainable().flat_map(|(stage, layer)| {
-            let (shape, range) = (layer.weight_shape(), &stage.parameters);
-            let split = range.end - shape[0];
-            let name = |part| format!("{}.{part}", stage.module_index);
-            let bias =
-                Entry { name: name("bias"), shape: vec![shape[0]], places: split..range.end };
-            [Entry { name: name("weight"), shape, places: range.start..split }, bias]
+            let (shape, Range { start, end }) = (layer.weight_shape(), stage.parameters.clone());
+            let (split, channels) = (start + shape.iter().product::<usize>(), vec![shape[0]]);
+            let [means, variances] = stage.means_and_variances();
+            let form = if layer.is_channels_last() { Form::ChannelsLast } else { Form::Plain };
+            let entry = |(part, shape, places, form)| Entry {
+                name: format!("{}.{part}", stage.name),
+                shape,
+                places,
+                form,
+            };
+            let parts = [
+                ("weight", shape, start..split, form),
+                ("bias", channels.clone(), split..end, Form::Plain),
+                ("running_mean", channels.clone(), means, Form::Plain),
+                ("running_var", channels, variances, Form::Variances),
+            ];
+            parts.map(entry).into_iter().filter(|entry| !entry.places.is_empty())
         })
     }
 }
@@ -93,4 +133,19 @@ struct Entry {
     name: String,
     shape: Vec<usize>,
     places: Range<usize>,
+    form: Form,
+}
+
+enum Form {
+    Plain,
+    ChannelsLast,
+    Variances,
+}
+
+/// Transposes the weights of each output channel, which have so many `columns` in `from`.
+fn turn_filters(to: &mut [f32], from: &[f32], shape: &[usize], columns: usize) {
+    let len = from.len() / shape[0];
+    for (to, from) in to.chunks_exact_mut(len).zip(from.chunks_exact(len)) {
+        transpose(to, from, columns);
+    }
 }

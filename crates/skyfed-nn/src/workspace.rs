@@ -1,7 +1,10 @@
 //! The buffers of one thread's passes through one network.
 
+use skyfed_core::{Seed, Stream};
+
 use crate::kernels::MAX_LANES;
 use crate::kernels::images::Stager;
+use crate::stage::Stage;
 use crate::{Buffer, Network};
 
 /// Serves any batch from 1 to the size that it was made for. Activations are
@@ -11,14 +14,21 @@ pub struct Workspace {
     features: usize,
     max_batch: usize,
     pub(crate) batch: usize,
-    /// The input, then each stage's output.
     pub(crate) activations: Vec<Buffer>,
-    /// What each stage's forward pass leaves for its backward pass.
+    /// Which of those holds the input, and then each stage's output.
+    pub(crate) slots: Vec<usize>,
+    /// What each stage's forward pass leaves for its backward pass. For inference they share one.
     pub(crate) memos: Vec<Buffer>,
     pub(crate) scratch: Buffer,
     /// The gradients that enter and leave the current stage of a backward pass.
     pub(crate) flowing: [Buffer; 2],
+    /// The gradient of the other branch of a residual block.
+    pub(crate) held: Buffer,
     pub(crate) gradient: Buffer,
+    pub(crate) is_for_inference: bool,
+    /// Whether the last forward pass was one of training.
+    pub(crate) training: bool,
+    pub(crate) noise: Stream,
     /// What dropout multiplied the surviving units by in the last forward pass.
     pub(crate) dropout_gain: f32,
     stager: Stager,
@@ -26,25 +36,55 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(network: &Network, max_batch: usize) -> Self {
+        Self::with_purpose(network, max_batch, false)
+    }
+
+    /// For [`Network::forward`] only. It keeps no activation longer than it is needed.
+    pub fn for_inference(network: &Network, max_batch: usize) -> Self {
+        Self::with_purpose(network, max_batch, true)
+    }
+
+    fn with_purpose(network: &Network, max_batch: usize, is_for_inference: bool) -> Self {
         // Loading images spills up to a vector past the last value.
         let batched = |size: usize| Buffer::zeros(size * max_batch + MAX_LANES);
-        let features = network.input().size();
-        let kernels = || network.stages.iter().map(|stage| stage.kernel());
-        let outputs = || network.stages.iter().map(|stage| stage.output.size());
-        let widest = outputs().fold(features, usize::max);
-        let scratch = kernels().map(|kernel| kernel.scratch_size()).max();
+        let (features, stages) = (network.input().size(), &network.stages);
+        let sizes = || [features].into_iter().chain(stages.iter().map(|s| s.output.size()));
+        let memos = stages.iter().map(|stage| stage.kernel().memo_size());
+        let (slots, memos): (Vec<_>, Vec<_>) = if is_for_inference {
+            (shared_slots(stages), memos.max().into_iter().collect())
+        } else {
+            ((0..=stages.len()).collect(), memos.collect())
+        };
+        let mut slot_sizes = vec![0; slots.iter().max().map_or(0, |last| last + 1)];
+        for (&slot, size) in slots.iter().zip(sizes()) {
+            slot_sizes[slot] = size.max(slot_sizes[slot]);
+        }
+        let scratch = stages.iter().map(|stage| stage.kernel().scratch_len(max_batch)).max();
+        let in_training = |size: usize| if is_for_inference { 0 } else { size };
+        let widest = in_training(sizes().fold(0, usize::max));
+        let has_branches = stages.iter().any(|stage| stage.addend.is_some());
         Self {
             features,
             max_batch,
             batch: 0,
-            activations: [features].into_iter().chain(outputs()).map(batched).collect(),
-            memos: kernels().map(|kernel| batched(kernel.memo_size())).collect(),
-            scratch: batched(scratch.unwrap_or(0)),
+            activations: slot_sizes.into_iter().map(batched).collect(),
+            slots,
+            memos: memos.into_iter().map(batched).collect(),
+            scratch: Buffer::zeros(scratch.unwrap_or(0)),
             flowing: [batched(widest), batched(widest)],
-            gradient: Buffer::zeros(network.parameter_count()),
+            held: batched(if has_branches { widest } else { 0 }),
+            gradient: Buffer::zeros(in_training(network.parameter_count())),
+            is_for_inference,
+            training: false,
+            noise: Seed::new(0).stream(),
             dropout_gain: 1.0,
             stager: Stager::new(features, max_batch),
         }
+    }
+
+    /// Restarts the draws of the network's `Dropout` layers.
+    pub fn seed_dropout(&mut self, seed: Seed) {
+        self.noise = seed.stream();
     }
 
     /// The number of samples loaded.
@@ -87,11 +127,22 @@ impl Workspace {
     }
 }
 
+/// Gives each stage the first buffer whose values no stage still needs. The input keeps its own.
+fn shared_slots(stages: &[Stage]) -> Vec<usize> {
+    let mut slots = vec![0];
+    for index in 0..stages.len() {
+        let read = || stages[index..].iter().flat_map(|stage| [Some(stage.source), stage.addend]);
+        let is_free = |slot: &usize| read().flatten().all(|read| slots.get(read) != Some(slot));
+        slots.push((1..=stages.len()).find(is_free).expect("each stage could have its own"));
+    }
+    slots
+}
+
 #[cfg(test)]
 mod tests {
     use approx::assert_abs_diff_eq;
     use rand::RngExt;
-    use skyfed_core::{Seed, Shape};
+    use skyfed_core::Shape;
 
     use super::*;
     use crate::kernels::on_every_instruction_set;

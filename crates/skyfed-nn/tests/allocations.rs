@@ -5,17 +5,31 @@ mod counting;
 use counting::ALLOCATIONS;
 use skyfed_core::{Seed, Shape};
 use skyfed_nn::{
-    Adam, AdamSettings, Gradients, Network, Optimiser, Sgd, SgdSettings, Workspace, loss, models,
+    Adam, AdamSettings, Gradients, Layer, Network, Norm, Optimiser, Sgd, SgdSettings, Workspace,
+    loss, models,
 };
+
+/// Every kind of layer and convolution that the large models have.
+fn small_resnet(_input: Shape, classes: usize) -> Vec<Layer> {
+    vec![
+        Layer::ImageNetInput { side: 16 },
+        Layer::NormedConv { channels: 16, kernel: 7, stride: 2, norm: Norm::Batch },
+        Layer::OverlappingMaxPool,
+        Layer::Residual { channels: 32, stride: 1, norm: Norm::Group { groups: 2 } },
+        Layer::AveragePool,
+        Layer::Dropout { rate: 0.5 },
+        Layer::Dense { outputs: classes },
+    ]
+}
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "faer may allocate its packing buffers elsewhere")]
 fn passes_and_steps_allocate_nothing_at_any_batch() {
     let input = Shape { channels: 1, height: 28, width: 28 };
-    for model in [models::mlp, models::lenet] {
+    for model in [models::mlp, models::lenet, small_resnet] {
         let network = Network::new(input, &model(input, 10)).unwrap();
         let mut parameters = network.initialise(&mut Seed::new(0).stream());
-        let count = parameters.len();
+        let count = network.trained().len();
         let mut optimisers: [&mut dyn Optimiser; 3] = [
             &mut Sgd::new(count, SgdSettings { lr: 0.01, ..Default::default() }),
             &mut Sgd::new(count, SgdSettings { lr: 0.01, momentum: 0.9, ..Default::default() }),

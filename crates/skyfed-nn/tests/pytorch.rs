@@ -1,11 +1,11 @@
-//! Both models against PyTorch in float64. `pytorch_fixture.py` writes the expected values.
+//! Every model against PyTorch in float64. `pytorch_fixture.py` writes the expected values.
 
 use approx::assert_relative_eq;
 use serde::Deserialize;
 use skyfed_core::Shape;
 use skyfed_nn::{
-    Adam, AdamSettings, Gradients, Network, Optimiser, Sgd, SgdSettings, Tensor, Workspace, loss,
-    models, vector,
+    Adam, AdamSettings, Gradients, Layer, Network, Norm, Optimiser, Sgd, SgdSettings, Tensor,
+    Workspace, loss, models, vector,
 };
 
 const CLASSES: usize = 10;
@@ -22,15 +22,18 @@ struct Case {
     loss: f32,
     gradients: Vec<Summary>,
     input_gradient: Summary,
-    sgd: Training,
-    momentum: Training,
-    adam: Training,
+    sgd: Option<Training>,
+    momentum: Option<Training>,
+    adam: Option<Training>,
+    decay: Option<Training>,
 }
 
 #[derive(Deserialize)]
 struct Training {
     losses: Vec<f32>,
     changes: Vec<Summary>,
+    /// Of the trained model in inference, on the next batch.
+    outputs: Summary,
 }
 
 fn cases() -> Vec<Case> {
@@ -48,15 +51,28 @@ fn signed(count: usize, salt: usize, bound: f32) -> Vec<f32> {
 
 impl Case {
     fn start(&self) -> (Network, Vec<f32>, Workspace) {
-        let model = if self.model == "mlp" { models::mlp } else { models::lenet };
-        let network = Network::new(self.input, &model(self.input, CLASSES)).unwrap();
+        let layers = match self.model.as_str() {
+            "mlp" => models::mlp(self.input, CLASSES),
+            "lenet" => models::lenet(self.input, CLASSES),
+            "alexnet" => models::alexnet(self.input, CLASSES),
+            "resnet18" => models::resnet18(CLASSES, Norm::Batch),
+            _ => {
+                let body = models::resnet18_imagenet(CLASSES, Norm::Group { groups: 32 });
+                [vec![Layer::ImageNetInput { side: 36 }], body].concat()
+            }
+        };
+        let network = Network::new(self.input, &layers).unwrap();
         let tensors = self.tensors.iter().cloned().enumerate().map(|(salt, (name, shape))| {
             let fan_in: usize = shape[1..].iter().product();
             let bound = if shape.len() > 1 { 2.0 / (fan_in as f32).sqrt() } else { 0.1 };
-            Tensor { name, values: signed(shape[0] * fan_in, salt, bound), shape }
+            let mut values = signed(shape[0] * fan_in, salt, bound);
+            if shape.len() == 1 && (name.ends_with("weight") || name.ends_with("var")) {
+                values.iter_mut().for_each(|value| *value += 1.0);
+            }
+            Tensor { name, values, shape }
         });
         let parameters = network.import(&tensors.collect::<Vec<_>>()).unwrap();
-        let workspace = Workspace::new(&network, 32);
+        let workspace = Workspace::new(&network, self.batch + 1);
         (network, parameters, workspace)
     }
 
@@ -71,20 +87,32 @@ impl Case {
     fn check(&self, name: &str, values: &[f32], expected: Summary, tolerance: f64) {
         let found = [vector::norm(values), vector::dot(values, &signed(values.len(), 300, 1.0))];
         let close =
-            (0..2).all(|part| (found[part] - expected[part]).abs() < tolerance * expected[0]);
+            (0..2).all(|part| (found[part] - expected[part]).abs() <= tolerance * expected[0]);
         assert!(close, "{} {:?} {name}: {found:?} is not {expected:?}", self.model, self.input);
     }
 
+    /// `expected` is in the order of `self.tensors`.
     fn check_each(&self, tensors: Vec<Tensor>, expected: &[Summary], tolerance: f64) {
         assert_eq!(tensors.len(), expected.len());
-        for (tensor, &expected) in tensors.iter().zip(expected) {
-            self.check(&tensor.name, &tensor.values, expected, tolerance);
+        for ((name, _), &expected) in self.tensors.iter().zip(expected) {
+            let tensor = tensors.iter().find(|tensor| tensor.name == *name).unwrap();
+            self.check(name, &tensor.values, expected, tolerance);
         }
     }
 
-    fn check_training<O: Optimiser>(&self, expected: &Training, optimiser: impl Fn(usize) -> O) {
+    /// Rounding errors grow with depth.
+    fn slack(&self) -> f64 {
+        if self.decay.is_some() { 10.0 } else { 1.0 }
+    }
+
+    fn check_training<O: Optimiser>(
+        &self,
+        expected: &Option<Training>,
+        optimiser: impl Fn(usize) -> O,
+    ) {
+        let Some(expected) = expected else { return };
         let (network, start, mut workspace) = self.start();
-        let mut optimiser = optimiser(start.len());
+        let mut optimiser = optimiser(network.trained().len());
         // The second time round shows that a reset optimiser is as new.
         for _ in 0..2 {
             let mut parameters = start.clone();
@@ -94,9 +122,16 @@ impl Case {
                     network.train_step(&mut parameters, &mut workspace, &labels, &mut optimiser);
                 assert_relative_eq!(loss, expected, max_relative = 1e-5);
             }
-            vector::subtract(&mut parameters, &start);
+            let mut changes = network.export(&parameters);
+            for (change, before) in changes.iter_mut().zip(network.export(&start)) {
+                vector::subtract(&mut change.values, &before.values);
+            }
             // A change is the difference of two far larger floats, so it has fewer good digits.
-            self.check_each(network.export(&parameters), &expected.changes, 2e-4);
+            self.check_each(changes, &expected.changes, 2e-4 * self.slack());
+            let mut inference = Workspace::for_inference(&network, self.batch);
+            self.load(&mut inference, expected.losses.len());
+            let outputs = network.forward(&parameters, &mut inference);
+            self.check("outputs", outputs, expected.outputs, 1e-5 * self.slack());
             optimiser.reset();
         }
     }
@@ -107,7 +142,7 @@ fn losses_and_gradients_match() {
     for case in cases() {
         let (network, parameters, mut workspace) = case.start();
         let labels = case.load(&mut workspace, 0);
-        let logits = network.forward(&parameters, &mut workspace);
+        let logits = network.forward_training(&mut parameters.clone(), &mut workspace);
         let mut slopes = vec![0.0; logits.len()];
         let mean = loss::cross_entropy_gradient(logits, &labels, &mut slopes);
         assert_relative_eq!(mean, case.loss, max_relative = 1e-6);
@@ -116,8 +151,8 @@ fn losses_and_gradients_match() {
         let mut input = vec![0.0; case.input.size() * case.batch];
         let wanted = Gradients { parameters: Some(&mut gradient), input: Some(&mut input) };
         network.backward(&parameters, &mut workspace, &slopes, wanted);
-        case.check_each(network.export(&gradient), &case.gradients, 1e-5);
-        case.check("input", &input, case.input_gradient, 1e-5);
+        case.check_each(network.export(&gradient), &case.gradients, 1e-5 * case.slack());
+        case.check("input", &input, case.input_gradient, 1e-5 * case.slack());
     }
 }
 
@@ -129,6 +164,9 @@ fn sgd_steps_match() {
                 Sgd::new(count, SgdSettings { lr: 0.05, momentum, ..Default::default() })
             });
         }
+        case.check_training(&case.decay, |count| {
+            Sgd::new(count, SgdSettings { lr: 0.01, momentum: 0.9, weight_decay: 0.1 })
+        });
     }
 }
 

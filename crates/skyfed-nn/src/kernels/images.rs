@@ -48,7 +48,7 @@ impl Stager {
 
 /// Interleaves the two halves of `from`.
 #[inline(always)]
-fn riffle(from: &[u8], to: &mut [u8]) {
+pub fn riffle<T: Copy>(from: &[T], to: &mut [T]) {
     let (first, second) = from.split_at(from.len() / 2);
     for ((pair, &a), &b) in to.as_chunks_mut::<2>().0.iter_mut().zip(first).zip(second) {
         *pair = [a, b];

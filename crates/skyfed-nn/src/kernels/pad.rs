@@ -28,7 +28,7 @@ impl Kernel for Pad {
         }
     }
 
-    fn backward(&self, pass: Pass<'_>, _: &[f32], dy: &[f32], dx: &mut [f32]) {
+    fn backward(&self, pass: Pass<'_>, _: &[f32], _: &[f32], dy: &[f32], dx: &mut [f32]) {
         for (index, row) in dx.chunks_mut(self.input.width * pass.batch).enumerate() {
             row.copy_from_slice(&dy[self.padded_start(index) * pass.batch..][..row.len()]);
         }

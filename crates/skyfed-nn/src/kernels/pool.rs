@@ -47,7 +47,7 @@ impl Kernel for Pool {
         }
     }
 
-    fn backward(&self, pass: Pass<'_>, _: &[f32], dy: &[f32], dx: &mut [f32]) {
+    fn backward(&self, pass: Pass<'_>, _: &[f32], _: &[f32], dy: &[f32], dx: &mut [f32]) {
         let plane = self.plane(pass.batch);
         for (channel, dx) in dx.chunks_mut(plane.len()).enumerate() {
             let from = channel * plane.pooled_len();

@@ -6,16 +6,16 @@
 
 use skyfed_core::Shape;
 
-use super::pool::{Plane, pool, unpool};
-use super::simd::add_row_sums;
 use super::tiles::{self, Runs, Start, Weights};
-use super::{Kernel, Pass, Trainable, Write};
+use super::{Algorithm, Geometry};
+use crate::kernels::pool::{Plane, pool, unpool};
+use crate::kernels::{Kernel, Pass};
 
 /// The most values in a band, unless two rows are more: an eighth of a typical L2 cache.
 const BAND_LEN: usize = 32 * 1024;
 
 #[derive(Clone, Debug)]
-pub struct Conv {
+pub struct Direct {
     input: Shape,
     /// Before pooling.
     output: Shape,
@@ -36,8 +36,8 @@ struct Band {
     pooled_start: usize,
 }
 
-impl Conv {
-    pub fn new(input: Shape, output: Shape, kernel: usize) -> Self {
+impl Direct {
+    pub fn new(Geometry { input, output, kernel, .. }: Geometry) -> Self {
         let taps = (0..input.channels * kernel * kernel).map(|tap| {
             let (channel, row, column) =
                 (tap / kernel / kernel, tap / kernel % kernel, tap % kernel);
@@ -88,19 +88,23 @@ impl Conv {
     }
 }
 
-impl Kernel for Conv {
+impl Kernel for Direct {
     fn memo_size(&self) -> usize {
         usize::from(self.pooled) * self.output.size() / 4
     }
 
-    fn scratch_size(&self) -> usize {
-        usize::from(self.pooled) * self.output.size()
+    fn scratch_len(&self, max_batch: usize) -> usize {
+        usize::from(self.pooled) * self.output.size() * max_batch
     }
 
     fn forward(&self, pass: Pass<'_>, parameters: &[f32], input: &[f32], output: &mut [f32]) {
         let (values, biases) = parameters.split_at(self.output.channels * self.taps.len());
-        let weights =
-            Weights { values, channels: biases.len(), channel_step: self.taps.len(), tap_step: 1 };
+        let weights = Weights {
+            values,
+            channels: self.output.channels,
+            channel_step: self.taps.len(),
+            tap_step: 1,
+        };
         for band in self.bands(pass.batch) {
             let source = tiles::Source {
                 values: &input[band.input_start..],
@@ -131,7 +135,14 @@ impl Kernel for Conv {
 
     /// Scatters `dy` through one position of the kernel at a time. Gathering instead would spend
     /// much of its work on a border of zeros.
-    fn backward(&self, mut pass: Pass<'_>, parameters: &[f32], dy: &[f32], dx: &mut [f32]) {
+    fn backward(
+        &self,
+        mut pass: Pass<'_>,
+        parameters: &[f32],
+        _: &[f32],
+        dy: &[f32],
+        dx: &mut [f32],
+    ) {
         let (batch, area) = (pass.batch, self.kernel * self.kernel);
         let channel_len = dx.len() / self.input.channels;
         dx.fill(0.0);
@@ -153,34 +164,15 @@ impl Kernel for Conv {
     }
 }
 
-impl Trainable for Conv {
-    fn weight_shape(&self) -> Vec<usize> {
-        vec![self.output.channels, self.input.channels, self.kernel, self.kernel]
-    }
-
-    fn multiply_adds(&self) -> f64 {
-        self.output.size() as f64 * self.taps.len() as f64
-    }
-
-    fn parameter_gradient(
+impl Algorithm for Direct {
+    fn add_weight_gradient(
         &self,
         mut pass: Pass<'_>,
         input: &[f32],
         dy: &[f32],
-        target: &mut [f32],
-        write: Write,
+        factor: f32,
+        weights: &mut [f32],
     ) {
-        let factor = write.begin(target);
-        let (weights, biases) = target.split_at_mut(self.output.channels * self.taps.len());
-        // Pooling only moves gradients about, so their sum can be taken on the smaller side.
-        let channel =
-            Plane { rows: self.output.height, width: self.output.width, batch: pass.batch };
-        add_row_sums(
-            biases,
-            factor,
-            dy,
-            if self.pooled { channel.pooled_len() } else { channel.len() },
-        );
         for band in self.bands(pass.batch) {
             let source = tiles::Source {
                 values: &input[band.input_start..],

@@ -10,7 +10,7 @@ use std::array::from_fn;
 
 use pulp::Simd;
 
-use super::simd::{last_lanes, simd_fn};
+use crate::kernels::simd::{last_lanes, simd_fn};
 
 /// Equal runs of values, evenly spaced in the source and in each channel of the target.
 #[derive(Clone, Copy)]
@@ -57,6 +57,7 @@ pub struct Weights<'a> {
 /// What a sum starts from.
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
+    /// Zero, if there are none.
     Biases(&'a [f32]),
     Target,
 }
@@ -153,7 +154,7 @@ fn combine_tiles<S: Simd, const CHANNELS: usize, const VECTORS: usize>(
             let mut sums = [[simd.splat_f32s(0.0); VECTORS]; CHANNELS];
             for c in 0..CHANNELS {
                 filters[c] = &filters[c][channels[c] * weights.channel_step..][..filter_len];
-                if let Start::Biases(biases) = start {
+                if let Start::Biases(biases @ [_, ..]) = start {
                     sums[c] = [simd.splat_f32s(biases[channels[c]]); VECTORS];
                 }
             }
@@ -213,20 +214,28 @@ fn correlate_tiles<S: Simd, const CHANNELS: usize, const TAPS: usize>(
             });
             let mut sums = [[simd.splat_f32s(0.0); TAPS]; CHANNELS];
             for run in 0..runs.count {
-                // SAFETY: `along` is at most `last_start`, so each vector lies within a run. The
-                // channels were sliced to hold every run, and `check_reach` covered the taps.
-                let vectors = |along: usize| unsafe {
-                    let left = read::<S, CHANNELS>(channels, run * runs.len + along);
-                    (left, read::<S, TAPS>(taps, run * runs.source_step + along))
-                };
-                for index in 0..whole {
-                    let (left, right) = vectors(index * S::F32_LANES);
+                let (packed_run, source_run) = (run * runs.len, run * runs.source_step);
+                for along in (0..whole).map(|index| index * S::F32_LANES) {
+                    // SAFETY: `along` is at most `last_start`, so each vector lies within a run. The
+                    // channels were sliced to hold every run, and `check_reach` covered the taps.
+                    let (left, right) = unsafe {
+                        (
+                            read::<S, CHANNELS>(channels, packed_run + along),
+                            read::<S, TAPS>(taps, source_run + along),
+                        )
+                    };
                     for c in 0..CHANNELS {
                         add_products(simd, &mut sums[c], left[c], right);
                     }
                 }
                 if rest > 0 {
-                    let (left, right) = vectors(last_start);
+                    // SAFETY: as above.
+                    let (left, right) = unsafe {
+                        (
+                            read::<S, CHANNELS>(channels, packed_run + last_start),
+                            read::<S, TAPS>(taps, source_run + last_start),
+                        )
+                    };
                     for c in 0..CHANNELS {
                         let new = simd.and_f32s(last_lanes::<S>(rest), left[c]);
                         add_products(simd, &mut sums[c], new, right);
