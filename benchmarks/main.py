@@ -9,6 +9,7 @@ import allocation
 import environment
 import federated
 import reinforcement
+import vision
 
 SUITES = {
     "federated": federated.measure,
@@ -16,6 +17,7 @@ SUITES = {
     "allocation": allocation.measure,
     "environment": environment.measure,
     "reinforcement": reinforcement.measure,
+    "vision": vision.measure,
 }
 
 

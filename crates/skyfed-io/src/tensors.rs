@@ -35,7 +35,8 @@ fn encode(model: &[Tensor], note: Option<String>) -> Result<Vec<u8>, SafeTensorE
     safetensors::serialize(views, note.map(|note| [(NOTE_KEY.into(), note)].into()))
 }
 
-/// Reads a safetensors file of `F32` tensors, in order of name.
+/// Reads a safetensors file of `F32` tensors, in order of name. Batch norm's count of batches,
+/// an integer that nothing here needs, is left out.
 pub fn read_model(path: &Path) -> Result<Vec<Tensor>, InputError> {
     Ok(read(path)?.0)
 }
@@ -47,6 +48,7 @@ pub(crate) fn read(path: &Path) -> Result<(Vec<Tensor>, Option<String>), InputEr
     let (_, header) = SafeTensors::read_metadata(&bytes).map_err(damaged)?;
     let note = header.metadata().as_ref().and_then(|metadata| metadata.get(NOTE_KEY)).cloned();
     let mut tensors = SafeTensors::deserialize(&bytes).map_err(damaged)?.tensors();
+    tensors.retain(|(name, _)| !name.ends_with(".num_batches_tracked"));
     tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
     let decode = |(name, view): (String, TensorView)| {
         if view.dtype() != Dtype::F32 {

@@ -66,9 +66,10 @@ impl Network {
     /// Stops training the first `count` layers that have parameters, where a residual block is one
     /// layer. They run as in inference. `None` if that would leave nothing to train.
     pub fn freeze(self, count: usize) -> Option<Self> {
-        let layer = *self.layers_with_parameters().get(count)?;
-        let first = self.stages.partition_point(|stage| stage.layer < layer);
-        Some(Self { first_trained: if count == 0 { 0 } else { first }, ..self })
+        let layers = self.layers_with_parameters();
+        let last = layers[..count.min(layers.len())].last();
+        let first_trained = self.stages.partition_point(|stage| Some(&stage.layer) <= last);
+        (count < layers.len()).then_some(Self { first_trained, ..self })
     }
 
     /// Their places in the list of layers.

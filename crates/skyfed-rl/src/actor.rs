@@ -18,7 +18,7 @@ pub struct DenseLayer {
 }
 
 /// Layers that do not make an actor. They are counted from 0.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum LayerError {
     #[error("the policy has no layers; save it again")]
     Empty,

@@ -1,101 +1,19 @@
 //! The model that the vehicles train: a trait, and the built-in networks behind it.
 
+mod augment;
 mod native;
+mod settings;
 
-use std::path::PathBuf;
+use std::ops::Range;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Samples, Seed, Tensor};
 use skyfed_nn::loss::cross_entropy;
 
 pub use self::native::NativeModel;
-
-/// The model that the vehicles train.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ModelSettings {
-    /// The architecture.
-    pub name: String,
-}
-
-impl Default for ModelSettings {
-    fn default() -> Self {
-        Self { name: "mlp".into() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum OptimiserKind {
-    Sgd,
-    Adam,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mode {
-    Real,
-    Curve,
-}
-
-/// What a selected vehicle does with its samples.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct TrainingSettings {
-    /// Real training, or a learning curve fitted to some; if unset, real except in `skyfed train`.
-    pub mode: Option<Mode>,
-    /// The run folder to fit that curve to; if unset, a pilot run of 100 rounds is made.
-    pub curve_from: Option<PathBuf>,
-    /// Passes over the vehicle's samples in a round.
-    #[schemars(range(min = 1, max = 1000))]
-    pub epochs: usize,
-    /// Samples in a step.
-    #[schemars(range(min = 1, max = 8192))]
-    pub batch: usize,
-    /// The learning rate; Adam needs one near 0.001.
-    #[schemars(range(min = 0, max = 1000))]
-    pub lr: f64,
-    /// The optimiser, which starts afresh in every round.
-    pub optimiser: OptimiserKind,
-    /// The momentum of SGD.
-    #[schemars(range(min = 0, max = 0.9999))]
-    pub momentum: f64,
-    /// This times the weights is added to each gradient, as in PyTorch.
-    #[schemars(range(min = 0, max = 1))]
-    pub weight_decay: f64,
-}
-
-impl Default for TrainingSettings {
-    fn default() -> Self {
-        Self {
-            mode: None,
-            curve_from: None,
-            epochs: 2,
-            batch: 16,
-            lr: 0.1,
-            optimiser: OptimiserKind::Sgd,
-            momentum: 0.0,
-            weight_decay: 0.0,
-        }
-    }
-}
-
-impl TrainingSettings {
-    pub fn steps(&self, samples: usize) -> usize {
-        self.epochs * samples.div_ceil(self.batch)
-    }
-
-    /// About the share of each weight that decay takes in so many steps. Under Adam it is a bound.
-    pub(crate) fn decayed_share(&self, steps: usize) -> f64 {
-        let per_step = match self.optimiser {
-            OptimiserKind::Sgd => self.lr * self.weight_decay / (1.0 - self.momentum),
-            OptimiserKind::Adam => f64::from(self.weight_decay > 0.0),
-        };
-        1.0 - (1.0 - per_step.min(1.0)).powf(steps as f64)
-    }
-}
+pub use self::settings::{
+    Mode, ModelSettings, NormKind, OptimiserKind, Schedule, TrainingSettings,
+};
 
 /// One learner's training in one round.
 pub struct Lesson<'a> {
@@ -143,9 +61,18 @@ impl Logits {
 pub trait Model: Plugin + Sync {
     fn parameter_count(&self) -> usize;
 
+    /// The running statistics of batch norm, which end the parameters. They are measured in
+    /// training, not learnt by descent, so their changes are on a scale of their own.
+    fn statistics(&self) -> Range<usize> {
+        self.parameter_count()..self.parameter_count()
+    }
+
     fn initial_parameters(&self, seed: Seed) -> Vec<f32>;
 
     fn training_flops_per_sample(&self) -> f64;
+
+    /// Sets the learning rate of all later training. A model that has none ignores it.
+    fn set_lr(&mut self, _lr: f64) {}
 
     /// Trains a whole cohort from `parameters`, and returns each learner's change to them.
     fn train(&self, parameters: &[f32], lessons: &[Lesson]) -> Result<Vec<Vec<f32>>, PluginError>;

@@ -1,5 +1,6 @@
 //! The built-in networks, trained on the CPU with one thread for each learner.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use rand::seq::SliceRandom;
@@ -7,26 +8,53 @@ use rayon::prelude::*;
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Dataset, Samples, Seed};
 use skyfed_nn::{
-    Adam, AdamSettings, Buffer, Layer, Network, Optimiser, Sgd, SgdSettings, ShapeError, Tensor,
-    Workspace, vector,
+    Adam, AdamSettings, Buffer, ImportError, Layer, Network, Optimiser, Sgd, SgdSettings,
+    ShapeError, Tensor, Workspace, vector,
 };
 
+use super::augment::Augmentation;
 use super::{Lesson, Logits, Model, OptimiserKind, TrainingSettings};
 
 const EVALUATION_BATCH: usize = 64;
 
-/// What one thread needs to train or evaluate, kept from round to round.
+/// Large things that threads borrow, kept from round to round.
+struct Shelf<T>(Mutex<Vec<T>>);
+
+impl<T> Shelf<T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn lend<Done>(&self, make: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> Done) -> Done {
+        let idle = || self.0.lock().expect("nothing panics under this lock");
+        let spare = idle().pop();
+        let mut thing = spare.unwrap_or_else(make);
+        let done = work(&mut thing);
+        idle().push(thing);
+        done
+    }
+}
+
+/// What one thread needs to train.
 struct Bench {
     workspace: Workspace,
     parameters: Buffer,
     optimiser: Box<dyn Optimiser + Send>,
 }
 
+/// Parameters to start from, except in the range that is drawn afresh.
+struct Pretrained {
+    parameters: Vec<f32>,
+    fresh: Range<usize>,
+}
+
 pub struct NativeModel {
     network: Network,
     training: TrainingSettings,
     white: u8,
-    idle_benches: Mutex<Vec<Bench>>,
+    pretrained: Option<Pretrained>,
+    benches: Shelf<Bench>,
+    evaluators: Shelf<Workspace>,
 }
 
 impl NativeModel {
@@ -35,21 +63,41 @@ impl NativeModel {
         data: &Dataset,
         training: &TrainingSettings,
     ) -> Result<Self, ShapeError> {
-        Ok(Self {
-            network: Network::new(data.train.shape, layers)?,
+        Ok(Self::of(Network::new(data.train.shape, layers)?, data, training))
+    }
+
+    pub fn of(network: Network, data: &Dataset, training: &TrainingSettings) -> Self {
+        Self {
+            network,
             training: training.clone(),
             white: data.white,
-            idle_benches: Mutex::default(),
-        })
+            pretrained: None,
+            benches: Shelf::new(),
+            evaluators: Shelf::new(),
+        }
+    }
+
+    /// Starts from these weights, with a new last layer if theirs is for another number of classes.
+    pub fn starting_from(self, mut tensors: Vec<Tensor>) -> Result<Self, ImportError> {
+        let ((head, names), classes) = (self.network.head(), self.network.outputs());
+        let mut fresh = 0..0;
+        for Tensor { shape, values, .. } in tensors.iter_mut().filter(|t| names.contains(&t.name)) {
+            if let Some(theirs) = shape.first_mut().filter(|n| ![0, classes].contains(n)) {
+                *values = vec![0.0; values.len() / *theirs * classes];
+                (*theirs, fresh) = (classes, head.clone());
+            }
+        }
+        let parameters = self.network.import(&tensors)?;
+        Ok(Self { pretrained: Some(Pretrained { parameters, fresh }), ..self })
     }
 
     fn new_bench(&self) -> Bench {
         let TrainingSettings { batch, lr, momentum, weight_decay, .. } = self.training;
         let [lr, momentum, weight_decay] = [lr, momentum, weight_decay].map(|value| value as f32);
-        let count = self.network.parameter_count();
+        let count = self.network.trained().len();
         Bench {
-            workspace: Workspace::new(&self.network, batch.max(EVALUATION_BATCH)),
-            parameters: Buffer::zeros(count),
+            workspace: Workspace::new(&self.network, batch),
+            parameters: Buffer::zeros(self.network.parameter_count()),
             optimiser: match self.training.optimiser {
                 OptimiserKind::Sgd => {
                     Box::new(Sgd::new(count, SgdSettings { lr, momentum, weight_decay }))
@@ -62,19 +110,14 @@ impl NativeModel {
         }
     }
 
-    fn with_bench<T>(&self, work: impl FnOnce(&mut Bench) -> T) -> T {
-        let idle = || self.idle_benches.lock().expect("nothing panics under this lock");
-        let spare = idle().pop();
-        let mut bench = spare.unwrap_or_else(|| self.new_bench());
-        let result = work(&mut bench);
-        idle().push(bench);
-        result
-    }
-
     fn learn(&self, bench: &mut Bench, start: &[f32], lesson: &Lesson) -> Vec<f32> {
         let Bench { workspace, parameters, optimiser } = bench;
         parameters.copy_from_slice(start);
         optimiser.reset();
+        optimiser.set_lr(self.training.lr as f32);
+        workspace.seed_dropout(lesson.seed.purpose("dropout"));
+        let augments = self.training.crop_padding > 0 || self.training.flip;
+        let (mut changes, mut pixels) = (lesson.seed.purpose("augmentation").stream(), Vec::new());
         let (samples, mut stream) = (lesson.samples, lesson.seed.stream());
         let (mut rows, mut labels) = (lesson.rows.clone(), Vec::new());
         let steps_per_pass = rows.len().div_ceil(self.training.batch);
@@ -84,7 +127,20 @@ impl NativeModel {
                 let batch = batch.iter().map(|&row| row as usize);
                 labels.clear();
                 labels.extend(batch.clone().map(|row| samples.labels[row]));
-                workspace.load_images(batch.map(|row| samples.image(row)), self.white);
+                let (images, size) = (batch.map(|row| samples.image(row)), samples.shape.size());
+                if augments {
+                    pixels.resize(labels.len() * size, 0);
+                    for (image, target) in images.zip(pixels.chunks_exact_mut(size)) {
+                        Augmentation::draw(&self.training, &mut changes).apply(
+                            samples.shape,
+                            image,
+                            target,
+                        );
+                    }
+                    workspace.load_images(pixels.chunks_exact(size), self.white);
+                } else {
+                    workspace.load_images(images, self.white);
+                }
                 self.network.train_step(parameters, workspace, &labels, optimiser.as_mut());
             }
         }
@@ -100,8 +156,18 @@ impl Model for NativeModel {
         self.network.parameter_count()
     }
 
+    fn statistics(&self) -> Range<usize> {
+        self.network.statistics()
+    }
+
     fn initial_parameters(&self, seed: Seed) -> Vec<f32> {
-        self.network.initialise(&mut seed.purpose("initial weights").stream())
+        let drawn = self.network.initialise(&mut seed.purpose("initial weights").stream());
+        let Some(Pretrained { parameters, fresh }) = &self.pretrained else { return drawn };
+        [&parameters[..fresh.start], &drawn[fresh.clone()], &parameters[fresh.end..]].concat()
+    }
+
+    fn set_lr(&mut self, lr: f64) {
+        self.training.lr = lr;
     }
 
     fn training_flops_per_sample(&self) -> f64 {
@@ -109,7 +175,9 @@ impl Model for NativeModel {
     }
 
     fn train(&self, parameters: &[f32], lessons: &[Lesson]) -> Result<Vec<Vec<f32>>, PluginError> {
-        let learn = |lesson| self.with_bench(|bench| self.learn(bench, parameters, lesson));
+        let learn = |lesson| {
+            self.benches.lend(|| self.new_bench(), |bench| self.learn(bench, parameters, lesson))
+        };
         Ok(lessons.par_iter().with_max_len(1).map(learn).collect())
     }
 
@@ -121,7 +189,8 @@ impl Model for NativeModel {
     ) -> Result<Logits, PluginError> {
         let forward = |first: usize| {
             let rows = first..count.min(first + EVALUATION_BATCH);
-            self.with_bench(|Bench { workspace, .. }| {
+            let make = || Workspace::for_inference(&self.network, EVALUATION_BATCH);
+            self.evaluators.lend(make, |workspace| {
                 workspace.load_images(rows.map(|row| samples.image(row)), self.white);
                 self.network.forward(parameters, workspace).to_vec()
             })

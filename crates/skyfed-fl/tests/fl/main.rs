@@ -2,4 +2,5 @@ mod aggregators;
 mod attacks;
 mod federation;
 mod learning;
+mod models;
 mod partition;

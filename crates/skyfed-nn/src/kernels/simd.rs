@@ -116,6 +116,19 @@ pub(super) fn store<S: Simd>(values: &mut [f32], start: usize, vector: S::f32s) 
     S::as_mut_simd_f32s(&mut values[start..start + S::F32_LANES]).0[0] = vector;
 }
 
+/// Asks for the cache line at `start`, which may lie outside the slice.
+#[inline(always)]
+#[allow(unsafe_code, reason = "stable Rust has no safe way to prefetch")]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(super) fn prefetch(values: &[f32], start: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch neither reads nor faults at any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(start).cast());
+    }
+}
+
 /// A bit mask that keeps the last `kept` lanes, so that a sum counts no overlap twice.
 #[inline(always)]
 pub(super) fn last_lanes<S: Simd>(kept: usize) -> S::f32s {

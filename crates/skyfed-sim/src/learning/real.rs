@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skyfed_core::plugin::{Plugin, PluginError, Update};
 use skyfed_core::{Dataset, Samples, Tensor, TrainingReport, UavId, VehicleId, state};
 use skyfed_fl::attack::LyingUavs;
-use skyfed_fl::model::{Evaluation, Model};
+use skyfed_fl::model::{Evaluation, Model, TrainingSettings};
 use skyfed_fl::partition::validation_samples;
 use skyfed_fl::{Clients, Equipment, Federation, Review};
 use skyfed_io::run_folder::{PdrRow, Summary, TrustSummary};
@@ -24,6 +24,8 @@ pub(crate) struct RealLearning {
     /// Test images with the attack's trigger in them, labelled with its target.
     triggered: Option<Samples>,
     model: Box<dyn Model>,
+    training: TrainingSettings,
+    rounds: u32,
     clients: Clients,
     liars: LyingUavs,
     federation: Federation,
@@ -65,12 +67,19 @@ impl RealLearning {
             test_samples: evaluation.samples.unwrap_or(usize::MAX),
             triggered: clients.triggered(&data.test),
             model,
+            training: training.clone(),
+            rounds: scenario.rounds,
             clients,
             liars: LyingUavs::new(attack, uavs, seed)?,
             federation,
             in_flight: BTreeMap::new(),
             tally: Tally::default(),
         })
+    }
+
+    /// The UAVs' own training follows the schedule too, since updates are measured against it.
+    fn schedule(&mut self, round: u32) {
+        self.model.set_lr(self.training.lr_in(round, self.rounds));
     }
 
     fn evaluate(&self, samples: &Samples, most: usize) -> Result<Evaluation, PluginError> {
@@ -80,6 +89,7 @@ impl RealLearning {
 
 impl Learning for RealLearning {
     fn train(&mut self, round: &Round) -> Result<(), PluginError> {
+        self.schedule(round.start.round);
         let cohort: Vec<VehicleId> = round.delivered().collect();
         let (model, parameters) =
             (self.model.as_ref(), self.federation.parameters(round.start.uav));
@@ -97,6 +107,7 @@ impl Learning for RealLearning {
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {
         let (uav, round) = (round.start.uav, round.start.round);
+        self.schedule(round);
         let updates = self.in_flight.remove(&uav).unwrap_or_default();
         let review = self.federation.aggregate(self.model.as_ref(), uav, round, updates)?;
         self.tally.add(&self.clients, uav, round, &review);

@@ -13,7 +13,9 @@ use skyfed_fl::attack::{
 use skyfed_fl::model::{Model, NativeModel};
 use skyfed_fl::partition::validation_samples;
 use skyfed_fl::reputation::Form;
-use skyfed_nn::{Layer, models};
+use skyfed_io::InputError;
+use skyfed_io::run_folder::read_model;
+use skyfed_nn::{Layer, Naming, Network, Norm, models};
 
 use super::{Registry, Workshop};
 
@@ -78,16 +80,49 @@ pub(super) fn register(registry: &mut Registry) {
         .add("centred-clipping", |s| Ok(Box::new(CentredClipping::new(&s.aggregation))))
         .add("fltrust", |s| Ok(Box::new(FlTrust::new(&s.training, s.seed))));
     (registry.models)
-        .add("mlp", |given| native(models::mlp, given))
-        .add("lenet", |given| native(models::lenet, given));
+        .add("mlp", |given| plain(models::mlp, given))
+        .add("lenet", |given| plain(models::lenet, given))
+        .add("alexnet", |given| plain(models::alexnet, given))
+        .add("resnet18", |given| normed(models::resnet18, Naming::Sequential, given))
+        .add("resnet18-imagenet", |given| {
+            normed(models::resnet18_imagenet, Naming::Torchvision, given)
+        });
 }
 
-fn native(
-    layers: fn(Shape, usize) -> Vec<Layer>,
-    Workshop { scenario, data }: &Workshop,
-) -> Result<Box<dyn Model>, PluginError> {
-    let model = NativeModel::new(&layers(data.train.shape, data.classes), data, &scenario.training);
-    let misfit =
-        |error| SettingError::new("model.name", format!("{error}"), "choose another model");
-    Ok(Box::new(model.map_err(misfit)?))
+type Made = Result<Box<dyn Model>, PluginError>;
+
+fn plain(layers: fn(Shape, usize) -> Vec<Layer>, given: &Workshop) -> Made {
+    let resized = |side| Shape { channels: 3, height: side, width: side };
+    let input = given.scenario.model.resize.map_or(given.data.train.shape, resized);
+    native(&layers(input, given.data.classes), Naming::Sequential, given)
+}
+
+fn normed(layers: fn(usize, Norm) -> Vec<Layer>, naming: Naming, given: &Workshop) -> Made {
+    native(&layers(given.data.classes, given.scenario.model.norm.into()), naming, given)
+}
+
+fn native(layers: &[Layer], naming: Naming, Workshop { scenario, data }: &Workshop) -> Made {
+    let settings = &scenario.model;
+    let resize = settings.resize.map(|side| Layer::ImageNetInput { side });
+    let layers =
+        [resize.as_slice(), &models::with_dropout(layers, settings.dropout as f32)].concat();
+    let network = Network::named(data.train.shape, &layers, naming).map_err(|error| {
+        let (key, remedy) = match settings.resize {
+            Some(_) => ("model.resize", "change it, or choose another model"),
+            None => ("model.name", "choose another model"),
+        };
+        SettingError::new(key, error.to_string(), remedy)
+    })?;
+    let count = network.layers_with_parameters().len();
+    let network = network.freeze(settings.frozen_layers).ok_or_else(|| {
+        let cause = format!("{} has {count} layers, so nothing would be trained", settings.name);
+        SettingError::new("model.frozen_layers", cause, format!("use {} or fewer", count - 1))
+    })?;
+    let model = NativeModel::of(network, data, &scenario.training);
+    let Some(path) = &settings.weights else { return Ok(Box::new(model)) };
+    let model = model.starting_from(read_model(path)?).map_err(|error| {
+        let remedy = "or change model.name or model.norm: timm's and torchvision's ResNet-18 is resnet18-imagenet";
+        InputError::new(path, error.to_string(), remedy)
+    })?;
+    Ok(Box::new(model))
 }

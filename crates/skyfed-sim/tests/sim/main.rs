@@ -10,6 +10,7 @@ mod screen;
 mod selectors;
 mod study;
 mod training;
+mod vision;
 
 use std::path::Path;
 

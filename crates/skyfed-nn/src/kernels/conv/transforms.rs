@@ -7,7 +7,8 @@ use std::ops::{Add, Mul, Range, Sub};
 
 use pulp::{Simd, WithSimd};
 
-use crate::kernels::simd::{instruction_set_within, last_lanes, load, store};
+use crate::kernels::MAX_LANES;
+use crate::kernels::simd::{instruction_set_within, last_lanes, load, prefetch, store};
 
 const NEAR: f32 = 0.625;
 const FAR: f32 = 1.5;
@@ -23,6 +24,9 @@ pub const TILE: usize = 4;
 
 /// An offset beyond any slice. What lies there reads as zero and is not written.
 const OUTSIDE: usize = usize::MAX / 4;
+
+/// Along a longer run, the next tile is too far off to prefetch.
+const LONG_RUN: usize = 256;
 
 /// A vector with operators.
 #[derive(Clone, Copy)]
@@ -182,6 +186,14 @@ pub struct Extent {
 }
 
 impl Layout {
+    /// How far ahead of each point to prefetch, since the CPU cannot follow 36 streams by itself.
+    fn lead(self, run: usize) -> usize {
+        match self {
+            Self::Image { .. } if run <= LONG_RUN => TILE * run,
+            _ => 2 * MAX_LANES,
+        }
+    }
+
     /// The offsets of a square's rows and of its columns.
     #[inline(always)]
     fn square<const N: usize>(self, extent: &Extent, line: usize, tile: usize) -> [[usize; N]; 2] {
@@ -250,6 +262,8 @@ impl<T: Transform<FROM, TO>, const FROM: usize, const TO: usize> WithSimd
         let Self { extent, source: (source, from), target: (target, to), factor, .. } = self;
         let zero = Lanes(simd, simd.splat_f32s(0.0));
         let (last_read, last_write) = (source.len() - S::F32_LANES, target.len() - S::F32_LANES);
+        let (read_lead, write_lead) = (from.lead(extent.run), to.lead(extent.run));
+        let mut halfway = [[zero; FROM]; TO];
         for line in 0..extent.lines {
             for tile in extent.tiles.clone() {
                 let [from_rows, from_columns] = from.square::<FROM>(&extent, line, tile);
@@ -257,12 +271,12 @@ impl<T: Transform<FROM, TO>, const FROM: usize, const TO: usize> WithSimd
                 let mut along = 0;
                 while along < extent.run {
                     let start = along.min(extent.run - S::F32_LANES);
-                    let mut halfway = [[zero; FROM]; TO];
                     for column in 0..FROM {
                         let mut values = [zero; FROM];
                         for row in 0..FROM {
                             let at = from_rows[row] + from_columns[column] + start;
                             if at <= last_read {
+                                prefetch(source, at + read_lead);
                                 values[row].1 = load::<S>(source, at);
                             }
                         }
@@ -277,6 +291,7 @@ impl<T: Transform<FROM, TO>, const FROM: usize, const TO: usize> WithSimd
                         for column in 0..TO {
                             let at = to_rows[row] + to_columns[column] + start;
                             if at <= last_write {
+                                prefetch(target, at + write_lead);
                                 let mut value = values[column];
                                 if T::ADDS {
                                     let term = Lanes(simd, simd.and_f32s(new, value.1));
