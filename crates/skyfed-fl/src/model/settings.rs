@@ -20,7 +20,7 @@ pub struct ModelSettings {
     pub dropout: f64,
     /// A safetensors file to start from; a last layer for other classes is replaced.
     pub weights: Option<PathBuf>,
-    /// The side that images are resized to, in colour and standardised as ImageNet's are.
+    /// The side that resnet18-imagenet resizes images to, standardised as ImageNet's are.
     #[schemars(range(min = 1, max = 1024))]
     pub resize: Option<usize>,
     /// How many of the first layers are not trained; a ResNet has a stem, 8 blocks and a last layer.

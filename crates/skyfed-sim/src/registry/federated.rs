@@ -92,9 +92,7 @@ pub(super) fn register(registry: &mut Registry) {
 type Made = Result<Box<dyn Model>, PluginError>;
 
 fn plain(layers: fn(Shape, usize) -> Vec<Layer>, given: &Workshop) -> Made {
-    let resized = |side| Shape { channels: 3, height: side, width: side };
-    let input = given.scenario.model.resize.map_or(given.data.train.shape, resized);
-    native(&layers(input, given.data.classes), Naming::Sequential, given)
+    native(&layers(given.data.train.shape, given.data.classes), Naming::Sequential, given)
 }
 
 fn normed(layers: fn(usize, Norm) -> Vec<Layer>, naming: Naming, given: &Workshop) -> Made {
@@ -103,15 +101,16 @@ fn normed(layers: fn(usize, Norm) -> Vec<Layer>, naming: Naming, given: &Worksho
 
 fn native(layers: &[Layer], naming: Naming, Workshop { scenario, data }: &Workshop) -> Made {
     let settings = &scenario.model;
+    if settings.resize.is_some() && naming != Naming::Torchvision {
+        let cause = format!("{} takes images at their own size", settings.name);
+        let remedy = "remove it, or set model.name=resnet18-imagenet";
+        return Err(SettingError::new("model.resize", cause, remedy).into());
+    }
     let resize = settings.resize.map(|side| Layer::ImageNetInput { side });
     let layers =
         [resize.as_slice(), &models::with_dropout(layers, settings.dropout as f32)].concat();
     let network = Network::named(data.train.shape, &layers, naming).map_err(|error| {
-        let (key, remedy) = match settings.resize {
-            Some(_) => ("model.resize", "change it, or choose another model"),
-            None => ("model.name", "choose another model"),
-        };
-        SettingError::new(key, error.to_string(), remedy)
+        SettingError::new("model.name", error.to_string(), "choose another model")
     })?;
     let count = network.layers_with_parameters().len();
     let network = network.freeze(settings.frozen_layers).ok_or_else(|| {

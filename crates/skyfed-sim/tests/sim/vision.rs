@@ -20,7 +20,6 @@ fn each_setting_of_training_changes_the_loss_from_the_round_that_it_should() {
         ("training.crop_padding=1", true),
         ("model.dropout=0.5", true),
         ("model.frozen_layers=2", true),
-        ("model.resize=4", true),
     ] {
         let [first, second] = losses(words);
         assert_eq!([first != usual[0], second != usual[1]], [from_the_start, true], "{words}");
@@ -31,7 +30,7 @@ fn each_setting_of_training_changes_the_loss_from_the_round_that_it_should() {
 fn the_large_models_train_on_the_digits() {
     let brief = "plain rounds=1 selection.count=1 training.epochs=1 training.batch=64 \
                  evaluation.samples=16 aggregation.validation_samples=10 scheduler.deadline_s=1000";
-    for model in ["alexnet", "resnet18", "resnet18-imagenet model.norm=group"] {
+    for model in ["alexnet", "resnet18", "resnet18-imagenet model.norm=group model.resize=20"] {
         let run = run(&format!("{brief} model.name={model}"));
         assert!(run.rounds[0].delivered == 1 && run.rounds[0].loss.unwrap() < 30.0, "{model}");
     }
@@ -50,7 +49,7 @@ fn a_model_that_cannot_be_made_is_refused_with_the_cause() {
     for (words, cause) in [
         (&weights[..], "start.safetensors: tensor 1.weight has shape [1] where the model needs"),
         ("plain model.frozen_layers=3", "mlp has 3 layers"),
-        ("plain model.name=alexnet model.resize=4", "model.resize: layer 13"),
+        ("plain model.resize=64", "model.resize: mlp takes images at their own size"),
         ("city model.name=resnet18", "raise the deadline"),
     ] {
         let message = refusal(words);
