@@ -11,6 +11,7 @@ mod screen;
 mod selectors;
 mod study;
 mod training;
+mod vision;
 
 use std::path::Path;
 
