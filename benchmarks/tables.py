@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 SEEDS = range(101, 106)
-T_95_OF_FIVE = 2.776
+T_95_BY_SEEDS = {3: 4.303, 5: 2.776}
 
 
 def interval(values: Iterable[float], digits: int = 1) -> str:
-    """The mean over the five seeds, with its 95% interval."""
+    """The mean over the seeds, with its 95% interval."""
     sample = list(values)
-    margin = T_95_OF_FIVE * statistics.stdev(sample) / math.sqrt(len(SEEDS))
+    margin = T_95_BY_SEEDS[len(sample)] * statistics.stdev(sample) / math.sqrt(len(sample))
     return f"{statistics.fmean(sample):.{digits}f} ± {margin:.{digits}f}"
 
 

@@ -54,7 +54,7 @@ def attack(words: str) -> str:
     return " ".join([f'attack.kind="{kind}"', *(f"attack.{setting}" for setting in settings)])
 
 
-def runs(group: str, arms: dict[str, str]) -> dict[str, Runs]:
+def runs(group: str, arms: dict[str, str], seeds: int = len(SEEDS)) -> dict[str, Runs]:
     """Each arm's summaries, seed by seed. An arm is lines of a scenario, parted by spaces."""
     slug = {name: re.sub(r"\W+", "-", name) for name in [group, *arms]}
     home = KEPT / slug[group]
@@ -62,7 +62,7 @@ def runs(group: str, arms: dict[str, str]) -> dict[str, Runs]:
     files = [home / f"{slug[name]}.toml" for name in arms]
     for file, words in zip(files, arms.values(), strict=True):
         file.write_text("\n".join(words.split()))
-    options = [f"--seed={SEEDS[0]}", f"--seeds={len(SEEDS)}", f"--out={home / 'out'}", "--resume"]
+    options = [f"--seed={SEEDS[0]}", f"--seeds={seeds}", f"--out={home / 'out'}", "--resume"]
     output_of([str(RELEASE / "skyfed"), "compare", *map(str, files), *options])
     summaries: dict[str, Runs] = {slug[name]: [] for name in arms}
     for cell in table(home / "out" / "results.csv"):
@@ -119,7 +119,7 @@ def every_defence(_: Path) -> None:
         for defence, words in reversed(DEFENCES.items()):
             met = [*names, *AIMED] if defence == "default" else names
             arms = {name: f"{base} {words} {attack(name)}" for name in met}
-            columns.append(runs(f"{title} {defence}", arms))
+            columns.append(runs(f"{title} {defence}", arms, len(SEEDS) if fraction == 0.3 else 3))
         header(title, *reversed(DEFENCES))
         for name in [*names, *AIMED]:
             row(name, *(mean_accuracy(arms[name]) if name in arms else "" for arms in columns))

@@ -41,6 +41,12 @@ impl Default for ModelSettings {
     }
 }
 
+impl ModelSettings {
+    pub fn is_resnet(&self) -> bool {
+        self.name.starts_with("resnet18")
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum NormKind {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skyfed_core::plugin::{Plugin, PluginError, Update};
-use skyfed_core::{Dataset, Samples, Tensor, TrainingReport, UavId, VehicleId, state};
+use skyfed_core::{
+    Dataset, Samples, SettingError, Tensor, TrainingReport, UavId, VehicleId, state,
+};
 use skyfed_fl::attack::LyingUavs;
 use skyfed_fl::model::{Evaluation, Model, TrainingSettings};
 use skyfed_fl::partition::validation_samples;
@@ -42,6 +44,11 @@ impl RealLearning {
         uavs: usize,
     ) -> Result<Self, Error> {
         let Scenario { aggregation, training, attack, evaluation, .. } = scenario;
+        if scenario.model.is_resnet() && scenario.keeps_reputations() {
+            let cause = "the reputation score takes many honest updates of a ResNet for poison";
+            let remedy = "start from the preset baseline, or set aggregation.screen=none and another selection.method";
+            return Err(SettingError::new("model.name", cause, remedy).into());
+        }
         let seed = scenario.root_seed();
         let mut clients = Clients::new(Arc::clone(data), rows, training, seed);
         if let Some(kind) = registry.attacks.make(&attack.kind, workshop)? {

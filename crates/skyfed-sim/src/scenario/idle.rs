@@ -2,7 +2,7 @@
 
 use skyfed_fl::aggregation::Mixing;
 use skyfed_fl::attack::Lie;
-use skyfed_fl::model::Mode;
+use skyfed_fl::model::{Mode, Schedule};
 use skyfed_fl::partition::Partition;
 use skyfed_world::channel::{Blockage, Spectrum};
 
@@ -58,6 +58,12 @@ impl Scenario {
                 &["scheduler.policy"],
                 self.scheduler.method != "policy",
                 "it needs scheduler.method=policy",
+            ),
+            (&["model.norm"], !self.model.is_resnet(), "it needs a ResNet"),
+            (
+                &["training.lr_step"],
+                self.training.lr_schedule != Schedule::Step,
+                "it needs training.lr_schedule=step",
             ),
             (&["training.curve_from"], !by_curve, "it needs training.mode=curve"),
             (

@@ -23,8 +23,14 @@ pub const PRESETS: [(&str, &str); 6] = [
 ];
 
 /// These are stored as absolute paths, so that a saved scenario runs from anywhere.
-const PATH_KEYS: [&str; 5] =
-    ["mobility.trace", "data.path", "training.curve_from", "scheduler.policy", "frl.scenes"];
+const PATH_KEYS: [&str; 6] = [
+    "model.weights",
+    "mobility.trace",
+    "data.path",
+    "training.curve_from",
+    "scheduler.policy",
+    "frl.scenes",
+];
 
 #[derive(Clone, Debug)]
 enum Origin {

@@ -50,7 +50,8 @@ fn a_model_that_cannot_be_made_is_refused_with_the_cause() {
         (&weights[..], "start.safetensors: tensor 1.weight has shape [1] where the model needs"),
         ("plain model.frozen_layers=3", "mlp has 3 layers"),
         ("plain model.resize=64", "model.resize: mlp takes images at their own size"),
-        ("city model.name=resnet18", "raise the deadline"),
+        ("baseline model.name=resnet18", "raise the deadline"),
+        ("city model.name=resnet18", "start from the preset baseline"),
     ] {
         let message = refusal(words);
         assert!(message.contains(cause), "{message}");
