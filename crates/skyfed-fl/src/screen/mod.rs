@@ -62,7 +62,7 @@ pub(crate) struct Examiner {
 /// One round's updates, examined.
 pub(crate) struct Findings<'a> {
     pub odds: Vec<Odds>,
-    clips: Vec<f64>,
+    lengths: Vec<Length>,
     signs: Vec<Signs>,
     standpoint: Standpoint<'a>,
 }
@@ -111,8 +111,7 @@ impl Examiner {
         for (stride, _) in strides.iter().zip(&odds).filter(|(_, odds)| odds.overall > LEAST_ODDS) {
             self.lengths.remember(court.round, stride);
         }
-        let clips: Vec<f64> = lengths.iter().map(Length::clip).collect();
-        Ok(Findings { odds, clips, signs, standpoint })
+        Ok(Findings { odds, lengths, signs, standpoint })
     }
 }
 
@@ -126,11 +125,17 @@ impl Findings<'_> {
         let share = |&(index, weight): &(usize, f64)| Share {
             weight: weight / total,
             effect: &self.signs[index].effect.values,
-            clip: self.clips[index],
+            clip: self.lengths[index].clip(),
         };
         let shares: Vec<Share> = passed.iter().map(share).collect();
         let factors = self.standpoint.tilt(&shares);
-        let step = self.standpoint.caution(&shares, &factors);
+        // A vehicle on its own raises the loss on the classes that it lacks, even as it teaches the rest.
+        let is_alone = |length: &Length| length.is_author && length.company == 0.0;
+        let step = if self.lengths.iter().all(is_alone) {
+            1.0
+        } else {
+            self.standpoint.caution(&shares, &factors)
+        };
         let terms = |(share, weight_factor): (&Share, f64)| Terms {
             length_factor: step * share.clip,
             weight_factor,
