@@ -19,6 +19,11 @@ const SHARE_RATE: f64 = 0.03;
 /// The most log-odds that a fleet's good conduct adds to each update's.
 const MOST_LENIENCY: f64 = 2.0;
 
+/// Reports that come to this much below neutral are a full warning.
+const FULL_WARNING: f64 = 0.02;
+/// The log-odds that such a warning costs each update, in place of any leniency.
+const SUSPICION: f64 = 1.0;
+
 /// What other UAVs' reports of a vehicle come to, if there are any.
 pub(crate) type Hearsay<'a> = dyn Fn(VehicleId) -> Option<f64> + 'a;
 
@@ -64,7 +69,14 @@ impl Defence {
         let findings = self.examiner.examine(court, updates)?;
         let leniency = self.leniency(court.round);
         let judge = |(&Update { vehicle, .. }, &Odds { overall, of_form }): (&Update, &Odds)| {
-            let (round, told, odds) = (court.round, hearsay(vehicle), overall + leniency);
+            let (round, told) = (court.round, hearsay(vehicle));
+            // A vehicle that others warn of is not among those whose conduct has earned leniency.
+            let warned = told.map_or(0.0, |told| (NEUTRAL - told) / FULL_WARNING);
+            let odds = overall
+                + match self.book.settings.form {
+                    Form::Mean => leniency - warned.min(1.0) * (leniency + SUSPICION),
+                    Form::Printed => leniency,
+                };
             let before = self.book.reputation(round, vehicle, told).unwrap_or(NEUTRAL);
             let honesty = 1.0 / (1.0 + (-odds).exp());
             self.poisoned_share += SHARE_RATE * (1.0 - honesty - self.poisoned_share);
