@@ -40,7 +40,8 @@ impl Signs {
             evenness = evenness.max(length.slowness());
             modesty = length.modesty();
         }
-        let tests = [evenness, modesty, self.balance(), self.independence(others)];
+        let tests =
+            [evenness, modesty, self.harmlessness(), self.balance(), self.independence(others)];
         let of_form = tests.into_iter().fold(truthfulness, f64::min);
         Odds { overall: direction.min(of_form), of_form }
     }
@@ -58,6 +59,11 @@ impl Signs {
     /// It teaches no false labels, which would shrink the weights and blunt the outputs.
     fn truthfulness(&self) -> f64 {
         10.0 * (10.0 * self.growth + self.sharpening + 0.8)
+    }
+
+    /// It does not wreck the model, which no company of peers can excuse.
+    fn harmlessness(&self) -> f64 {
+        5.0 * (2.0 - self.damage)
     }
 
     /// It plants no trigger, which would make one patch matter far more than the rest.

@@ -36,6 +36,8 @@ pub(crate) struct Signs {
     /// It makes the weights larger, and the outputs surer.
     pub(super) growth: f64,
     pub(super) sharpening: f64,
+    /// How much it raises the loss, apart from shifting whole classes.
+    pub(super) damage: f64,
     /// It moves all weights the same way.
     pub(super) lean: f64,
     /// Its greatest change to what a patch does, over the root mean square of them all.
@@ -65,6 +67,9 @@ impl<'a> Standpoint<'a> {
         let cubes: f64 = shifts.iter().map(|&shift| f64::from(shift).powi(3)).sum();
         let root_mean_square = |values: &[f32]| norm(values) / (values.len() as f64).sqrt();
 
+        let mut tried = self.now.clean.values.clone();
+        add_scaled(&mut tried, 1.0, &contrast.values);
+
         let (length, size) = (norm(delta), norm(self.parameters));
         moved.fill(1.0);
         Ok(Signs {
@@ -78,6 +83,7 @@ impl<'a> Standpoint<'a> {
             persistence: cosine(delta, &self.trend),
             growth: ratio(dot(delta, self.parameters) / size + decayed * size, length),
             sharpening: cosine(&contrast.values, &self.contrast.values),
+            damage: self.probe.loss(&tried) - self.probe.loss(&self.now.clean.values),
             lean: ratio(dot(delta, &moved), length * (delta.len() as f64).sqrt()),
             peak: ratio(
                 patched.iter().copied().fold(0.0, f32::max).into(),
