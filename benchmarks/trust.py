@@ -106,7 +106,7 @@ def outcome(label: str, name: str, arm: Runs, *more: str) -> None:
 def default_defence(_: Path) -> None:
     header(*COLUMNS)
     for partition in ["IID", "Dirichlet 0.5"]:
-        beside_clean_runs(partition, f"{WHOLE} {PARTITIONS[partition]}", ATTACKS, seeds=3)
+        beside_clean_runs(partition, f"{WHOLE} {PARTITIONS[partition]}", ATTACKS)
 
 
 def every_defence(_: Path) -> None:
@@ -129,12 +129,10 @@ def every_defence(_: Path) -> None:
         row("backdoor success", *(f"{statistics.fmean(shares):.0f}" for shares in success))
 
 
-def beside_clean_runs(label: str, base: str, names: list[str], seeds: int = len(SEEDS)) -> None:
+def beside_clean_runs(label: str, base: str, names: list[str]) -> None:
     """The default defence under these attacks, beside itself and FedAvg without attackers."""
-    fedavg = runs(f"{label} fedavg", {"none": f"{base} {OPEN}"}, seeds)["none"]
-    arms = runs(
-        f"{label} default", {name: f"{base} {attack(name)}" for name in ["none", *names]}, seeds
-    )
+    fedavg = runs(f"{label} fedavg", {"none": f"{base} {OPEN}"})["none"]
+    arms = runs(f"{label} default", {name: f"{base} {attack(name)}" for name in ["none", *names]})
     for name, arm in arms.items():
         outcome(
             label, name, arm, lost(arm, fedavg), lost(arm, arms["none"]) if name != "none" else ""
