@@ -1,4 +1,4 @@
-//! Judges each update by itself, with no knowledge of its sender. `docs/trust.md` gives the rule.
+//! Judges each update by its signs and its peers, not by reputation. `docs/trust.md` gives the rule.
 
 mod lengths;
 mod odds;

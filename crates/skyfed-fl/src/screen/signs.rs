@@ -10,7 +10,10 @@ use super::probe::{Probe, Response};
 pub(crate) struct Standpoint<'a> {
     pub(super) probe: Probe<'a>,
     parameters: &'a [f32],
+    /// The length of the weights.
+    size: f64,
     pub(super) now: Response,
+    pub(super) loss: f64,
     /// The outputs without each class's mean.
     contrast: Outputs,
     slope: Vec<f32>,
@@ -52,7 +55,8 @@ impl<'a> Standpoint<'a> {
         let way_back = [back.across(&now.clean), back.split().1.across(&contrast)];
         let mut trend = parameters.to_vec();
         subtract(&mut trend, past);
-        Ok(Self { probe, parameters, now, contrast, slope, trend, way_back })
+        let (size, loss) = (norm(parameters), probe.loss(&now.clean.values));
+        Ok(Self { probe, parameters, size, now, loss, contrast, slope, trend, way_back })
     }
 
     /// `decayed` is the share of each weight that weight decay took during the training.
@@ -70,7 +74,7 @@ impl<'a> Standpoint<'a> {
         let mut tried = self.now.clean.values.clone();
         add_scaled(&mut tried, 1.0, &contrast.values);
 
-        let (length, size) = (norm(delta), norm(self.parameters));
+        let (length, size) = (norm(delta), self.size);
         moved.fill(1.0);
         Ok(Signs {
             length,
@@ -83,7 +87,7 @@ impl<'a> Standpoint<'a> {
             persistence: cosine(delta, &self.trend),
             growth: ratio(dot(delta, self.parameters) / size + decayed * size, length),
             sharpening: cosine(&contrast.values, &self.contrast.values),
-            damage: self.probe.loss(&tried) - self.probe.loss(&self.now.clean.values),
+            damage: self.probe.loss(&tried) - self.loss,
             lean: ratio(dot(delta, &moved), length * (delta.len() as f64).sqrt()),
             peak: ratio(
                 patched.iter().copied().fold(0.0, f32::max).into(),

@@ -59,8 +59,7 @@ impl Standpoint<'_> {
     /// there the screen would never find its way back.
     pub(super) fn caution(&self, shares: &[Share], factors: &[f64]) -> f64 {
         let now = &self.now.clean;
-        let (before, guessing) =
-            (self.probe.loss(&now.values), ((now.values.len() / now.samples) as f64).ln());
+        let (before, guessing) = (self.loss, ((now.values.len() / now.samples) as f64).ln());
         let limit = before.max(before.min(guessing) + TOLERATED_LOSS);
         let mut steps = (0..MOST_HALVINGS).map(|halvings| 0.5f64.powi(halvings));
         let is_safe = |&step: &f64| self.probe.loss(&self.mixed(shares, factors, step)) <= limit;
