@@ -2,6 +2,7 @@
 
 mod briefing;
 mod federated;
+mod models;
 
 use std::sync::Arc;
 
@@ -115,6 +116,7 @@ impl Default for Registry {
             .add("full", |_| Ok(Box::new(Full)))
             .add("random", |s| Ok(Box::new(RandomShares::new(s.seed))));
         federated::register(&mut registry);
+        models::register(&mut registry);
         registry
     }
 }
