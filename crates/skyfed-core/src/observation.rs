@@ -173,11 +173,18 @@ pub struct Observation {
     pub terms: RoundTerms,
     /// The global model's loss on the UAV's own samples, when last measured.
     pub loss: f64,
+    /// Where aggregation is asynchronous: how many more vehicles may be at work.
+    pub vacancies: Option<usize>,
     /// In order of id.
     pub vehicles: Vec<Candidate>,
 }
 
 impl Observation {
+    /// How many of the `wanted` vehicles a selector may pick.
+    pub fn places(&self, wanted: usize) -> usize {
+        wanted.min(self.vacancies.unwrap_or(wanted))
+    }
+
     pub fn equal_bandwidth_hz(&self) -> f64 {
         self.terms.bandwidth_hz / self.vehicles.len() as f64
     }

@@ -20,7 +20,7 @@ pub trait Plugin: Send {
 }
 
 pub trait Selector: Plugin {
-    /// Picks at least one of the vehicles in range.
+    /// Picks at least one of the vehicles in range, and no more than any `vacancies`.
     fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError>;
 
     /// Hears, as the round ends, what each pick's update was worth: from 0 (lost or rejected) to 1.
@@ -59,6 +59,8 @@ pub struct Insight<'a> {
     pub round: u32,
     /// The model that they were sent.
     pub model: &'a [f32],
+    /// The learning rate of this round.
+    pub lr: f64,
     pub honest: &'a [Update],
     pub outputs: &'a Forward<'a>,
     pub train: &'a Training<'a>,
@@ -80,6 +82,15 @@ pub trait Attack: Plugin + Sync {
     fn triggered(&self, _clean: &Samples) -> Option<Samples> {
         None
     }
+}
+
+/// Its size is fixed, since the radio plays an upload before the vehicle has trained.
+pub trait Compressor: Plugin + Sync {
+    /// The size on the air of so many values.
+    fn bits(&self, len: usize) -> f64;
+
+    /// Replaces finite values with what the UAV would decode.
+    fn compress(&self, values: &mut [f32], seed: Seed) -> Result<(), PluginError>;
 }
 
 /// Whether an aggregator changed the model.

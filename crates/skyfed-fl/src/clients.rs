@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use rand::seq::index;
-use skyfed_core::plugin::{Attack, Insight, Plugin, PluginError, Update};
+use skyfed_core::plugin::{Attack, Compressor, Insight, Plugin, PluginError, Update};
 use skyfed_core::{Dataset, Samples, Seed, TrainingReport, VehicleId, state};
 use skyfed_nn::vector;
 
+use crate::Verdict;
 use crate::attack::{AttackSettings, add_noise};
-use crate::model::{Lesson, Model, TrainingSettings};
+use crate::compression::Compression;
+use crate::controls::Controls;
+use crate::model::{Lesson, Method, Model, TrainingSettings};
 
 pub struct Clients {
     data: Arc<Dataset>,
@@ -17,6 +20,10 @@ pub struct Clients {
     attackers: Vec<bool>,
     attack: Option<Box<dyn Attack>>,
     plan: AttackSettings,
+    compression: Option<Compression>,
+    /// Under SCAFFOLD, once anyone has trained.
+    controls: Option<Controls>,
+    all_samples: usize,
     last_round: u32,
     seed: Seed,
 }
@@ -32,11 +39,14 @@ impl Clients {
         let (attackers, plan) = (vec![false; rows.len()], AttackSettings::default());
         Self {
             data,
+            all_samples: rows.iter().map(Vec::len).sum(),
             rows,
             training: training.clone(),
             attackers,
             attack: None,
             plan,
+            compression: None,
+            controls: None,
             last_round: 0,
             seed,
         }
@@ -50,6 +60,11 @@ impl Clients {
             self.attackers[vehicle] = true;
         }
         (self.attack, self.plan) = (Some(attack), plan.clone());
+    }
+
+    /// Has every vehicle, honest or not, compress what it sends.
+    pub fn compress_with(&mut self, compressor: Box<dyn Compressor>, feeds_back: bool) {
+        self.compression = Some(Compression::new(compressor, feeds_back));
     }
 
     pub fn is_attacker(&self, vehicle: VehicleId) -> bool {
@@ -90,6 +105,45 @@ impl Clients {
         if let Some(attack) = self.attack.as_mut().filter(|_| is_new_round) {
             attack.watch(parameters);
         }
+        let trained = model.trained();
+        if self.training.method == Method::Scaffold {
+            self.controls.get_or_insert_with(|| Controls::new(trained.len()));
+        }
+        let updates = self.learn(model, parameters, round, cohort)?;
+        let mut updates = self.corrupt(model, parameters, round, updates)?;
+        if let Some(controls) = &mut self.controls {
+            for Update { vehicle, delta, .. } in &updates {
+                let steps = self.training.steps(self.rows[vehicle.index()].len());
+                controls.propose(*vehicle, &delta[trained.clone()], steps as f64 * model.lr());
+            }
+        }
+        if let Some(compression) = &mut self.compression {
+            compression.apply(&mut updates, trained, self.seed.purpose("compression").of(round))?;
+        }
+        Ok(updates)
+    }
+
+    /// Tells the vehicles which of their updates a UAV accepted.
+    pub fn hear(&mut self, verdicts: &[Verdict]) {
+        let Some(controls) = &mut self.controls else { return };
+        for &Verdict { vehicle, accepted, .. } in verdicts {
+            let share = self.rows[vehicle.index()].len() as f64 / self.all_samples as f64;
+            controls.settle(vehicle, accepted, share);
+        }
+    }
+
+    /// Tells the vehicles that the UAVs have merged what they know.
+    pub fn hear_merge(&mut self) {
+        self.controls.iter_mut().for_each(Controls::publish);
+    }
+
+    fn learn(
+        &self,
+        model: &dyn Model,
+        parameters: &[f32],
+        round: u32,
+        cohort: &[VehicleId],
+    ) -> Result<Vec<Update>, PluginError> {
         let copy =
             |&id: &VehicleId| self.attacks_in(round, id).then(|| self.own_samples(round, id));
         let copies: Vec<Option<Samples>> = cohort.iter().map(copy).collect();
@@ -98,23 +152,39 @@ impl Clients {
             let rows = &self.rows[vehicle.index()];
             let steps = self.training.steps(rows.len());
             let seed = self.seed.purpose("local training").of(round).of(vehicle);
+            let correction = self.controls.as_ref().map(|controls| controls.correction(vehicle));
             lessons.push(match copy {
-                Some(poisoned) => Lesson::on_all(poisoned, steps, seed),
-                None => Lesson { samples: &self.data.train, rows: rows.clone(), steps, seed },
+                Some(poisoned) => Lesson { correction, ..Lesson::on_all(poisoned, steps, seed) },
+                None => Lesson {
+                    samples: &self.data.train,
+                    rows: rows.clone(),
+                    steps,
+                    seed,
+                    correction,
+                },
             });
         }
-        let deltas = model.train(parameters, &lessons)?;
-
         let update = |(&vehicle, delta): (&VehicleId, _)| {
             let weight = self.rows[vehicle.index()].len() as f64;
             Update { vehicle, weight, delta }
         };
-        let (mut poisoned, mut updates): (Vec<_>, Vec<_>) = (cohort.iter().zip(deltas).map(update))
-            .partition(|sent| self.attacks_in(round, sent.vehicle));
+        Ok(cohort.iter().zip(model.train(parameters, &lessons)?).map(update).collect())
+    }
+
+    fn corrupt(
+        &mut self,
+        model: &dyn Model,
+        parameters: &[f32],
+        round: u32,
+        updates: Vec<Update>,
+    ) -> Result<Vec<Update>, PluginError> {
+        let (mut poisoned, mut updates): (Vec<_>, Vec<_>) =
+            updates.into_iter().partition(|sent| self.attacks_in(round, sent.vehicle));
         if let (Some(attack), false) = (&mut self.attack, poisoned.is_empty()) {
             let known = Insight {
                 round,
                 model: parameters,
+                lr: model.lr(),
                 honest: &updates,
                 outputs: &|weights, samples| model.outputs(weights, samples),
                 train: &|samples, steps, seed| model.train_on(parameters, samples, steps, seed),
@@ -148,12 +218,14 @@ impl Clients {
 impl Plugin for Clients {
     fn save(&self) -> Vec<u8> {
         let attack = self.attack.as_ref().map(|attack| attack.save()).unwrap_or_default();
-        state::encode(&(self.last_round, attack))
+        let compression = self.compression.as_ref().map(Plugin::save).unwrap_or_default();
+        state::encode(&(self.last_round, &self.controls, [attack, compression]))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let of_attack: Vec<u8>;
-        (self.last_round, of_attack) = state::decode(saved)?;
+        let [of_attack, of_compression]: [Vec<u8>; 2];
+        (self.last_round, self.controls, [of_attack, of_compression]) = state::decode(saved)?;
+        self.compression.as_mut().map_or(Ok(()), |stage| stage.restore(&of_compression))?;
         self.attack.as_mut().map_or(Ok(()), |attack| attack.restore(&of_attack))
     }
 }

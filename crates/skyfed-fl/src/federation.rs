@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use skyfed_core::plugin::{Aggregator, Plugin, PluginError, Update};
 use skyfed_core::{Samples, UavId, VehicleId, state};
 
-use crate::aggregation::{Screen, add_terms};
+use crate::aggregation::{AggregationSettings, Screen, ServerOptimiser, add_terms};
 use crate::defence::Defence;
 use crate::model::Model;
 use crate::reputation::{Book, Bulletin, Ratings, ReputationSettings};
@@ -29,11 +29,21 @@ impl Federation {
         let server = |aggregator| Server {
             parameters: parameters.to_vec(),
             aggregator,
+            optimiser: None,
             defence: None,
             samples_learnt: 0.0,
         };
         let servers = aggregators.into_iter().map(server).collect();
         Self { equipment, servers, bulletin: Bulletin::default(), round: 0 }
+    }
+
+    /// Gives each UAV the optimiser of the training's method, if that has one.
+    #[must_use]
+    pub fn with_optimisers(mut self, settings: &AggregationSettings) -> Self {
+        for server in &mut self.servers {
+            server.optimiser = ServerOptimiser::new(self.equipment.training.method, settings);
+        }
+        self
     }
 
     /// Has each UAV score updates and keep reputations, and perhaps screen by them.

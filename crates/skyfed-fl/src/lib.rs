@@ -1,8 +1,10 @@
-//! Partitions, local training, attacks, reputation and aggregation.
+//! Partitions, local training, attacks, compression, reputation and aggregation.
 
 pub mod aggregation;
 pub mod attack;
 mod clients;
+pub mod compression;
+mod controls;
 mod curve;
 mod defence;
 mod federation;

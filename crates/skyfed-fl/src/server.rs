@@ -4,6 +4,7 @@ use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
 use skyfed_core::{Samples, Seed, VehicleId, state};
 use skyfed_nn::vector;
 
+use crate::aggregation::ServerOptimiser;
 use crate::defence::{Defence, Hearsay};
 use crate::model::{Model, TrainingSettings};
 use crate::screen::Court;
@@ -43,6 +44,7 @@ pub struct Equipment {
 pub(crate) struct Server {
     pub parameters: Vec<f32>,
     pub aggregator: Box<dyn Aggregator>,
+    pub optimiser: Option<ServerOptimiser>,
     /// Kept if the screen or the selector needs it.
     pub defence: Option<Defence>,
     /// The samples behind the updates that it has accepted since the last merge.
@@ -75,8 +77,13 @@ impl Server {
 
         let train = |steps, seed| model.train_on(parameters, validation, steps, seed);
         self.aggregator.prepare(round, &updates, &train)?;
+        // Running statistics are measurements, which an optimiser would overshoot.
+        let before = self.optimiser.as_ref().map(|_| parameters[model.trained()].to_vec());
         let aggregated = self.aggregator.aggregate(&mut self.parameters, &updates)?;
         let skipped = aggregated == Aggregated::TooFewUpdates;
+        if let (Some(optimiser), Some(before), false) = (&mut self.optimiser, before, skipped) {
+            optimiser.step(&before, &mut self.parameters[model.trained()]);
+        }
         let is_used = |vehicle| !skipped && !self.aggregator.left_out().contains(&vehicle);
         verdicts.iter_mut().for_each(|verdict| verdict.accepted &= is_used(verdict.vehicle));
         let used = updates.iter().filter(|update| is_used(update.vehicle));
@@ -93,6 +100,7 @@ impl Plugin for Server {
         state::encode(&(
             &self.parameters,
             self.aggregator.save(),
+            &self.optimiser,
             &self.defence,
             self.samples_learnt,
         ))
@@ -100,7 +108,8 @@ impl Plugin for Server {
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
         let aggregator: Vec<u8>;
-        (self.parameters, aggregator, self.defence, self.samples_learnt) = state::decode(saved)?;
+        (self.parameters, aggregator, self.optimiser, self.defence, self.samples_learnt) =
+            state::decode(saved)?;
         self.aggregator.restore(&aggregator)
     }
 }

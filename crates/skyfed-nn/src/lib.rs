@@ -39,7 +39,7 @@ pub use buffer::Buffer;
 pub use layer::{Layer, Norm, ShapeError};
 pub use naming::Naming;
 pub use network::{Gradients, Network};
-pub use optimiser::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings};
+pub use optimiser::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings, Stepper, flush};
 pub use skyfed_core::Tensor;
 pub use weights::ImportError;
 pub use workspace::Workspace;

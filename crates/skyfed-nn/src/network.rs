@@ -10,7 +10,7 @@ use crate::kernels::dense::forward_sample;
 use crate::kernels::{Pass, Write};
 use crate::plan::plan;
 use crate::stage::{Junction, Stage};
-use crate::{Layer, Naming, Optimiser, ShapeError, Workspace, loss, vector};
+use crate::{Layer, Naming, ShapeError, Stepper, Workspace, loss, vector};
 
 /// Layers checked against an input shape. It holds no weights, so threads can share one.
 ///
@@ -249,7 +249,7 @@ impl Network {
         parameters: &mut [f32],
         workspace: &mut Workspace,
         labels: &[u16],
-        optimiser: &mut (impl Optimiser + ?Sized),
+        optimiser: &mut (impl Stepper + ?Sized),
     ) -> f32 {
         assert_eq!(labels.len(), workspace.batch, "one label is needed for each loaded sample");
         let len = self.forward_training(parameters, workspace).len();

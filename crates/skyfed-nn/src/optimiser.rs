@@ -5,19 +5,22 @@ use serde::{Deserialize, Serialize};
 use crate::kernels::vectorised;
 use crate::vector;
 
-pub trait Optimiser {
+/// What a training step does with its gradient.
+pub trait Stepper {
     fn step(&mut self, parameters: &mut [f32], gradient: &[f32]);
-
-    fn set_lr(&mut self, lr: f32);
-
-    /// Forgets every earlier step.
-    fn reset(&mut self);
 
     /// The rate, if a step is just `parameters -= lr * gradient`. A network then adds its gradient
     /// straight into the weights and does not call [`step`](Self::step).
     fn plain_lr(&self) -> Option<f32> {
         None
     }
+}
+
+pub trait Optimiser: Stepper {
+    fn set_lr(&mut self, lr: f32);
+
+    /// Forgets every earlier step.
+    fn reset(&mut self);
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +44,7 @@ impl Sgd {
     }
 }
 
-impl Optimiser for Sgd {
+impl Stepper for Sgd {
     fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
         let SgdSettings { lr, momentum, weight_decay } = self.settings;
         if momentum == 0.0 {
@@ -61,17 +64,19 @@ impl Optimiser for Sgd {
         });
     }
 
+    fn plain_lr(&self) -> Option<f32> {
+        let SgdSettings { lr, momentum, weight_decay } = self.settings;
+        (momentum == 0.0 && weight_decay == 0.0).then_some(lr)
+    }
+}
+
+impl Optimiser for Sgd {
     fn set_lr(&mut self, lr: f32) {
         self.settings.lr = lr;
     }
 
     fn reset(&mut self) {
         self.velocity.fill(0.0);
-    }
-
-    fn plain_lr(&self) -> Option<f32> {
-        let SgdSettings { lr, momentum, weight_decay } = self.settings;
-        (momentum == 0.0 && weight_decay == 0.0).then_some(lr)
     }
 }
 
@@ -106,7 +111,7 @@ impl Adam {
     }
 }
 
-impl Optimiser for Adam {
+impl Stepper for Adam {
     fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
         assert_eq!([parameters.len(), gradient.len()], [self.mean.len(); 2]);
         let AdamSettings { lr, beta1, beta2, epsilon, weight_decay } = self.settings;
@@ -124,7 +129,9 @@ impl Optimiser for Adam {
             }
         });
     }
+}
 
+impl Optimiser for Adam {
     fn set_lr(&mut self, lr: f32) {
         self.settings.lr = lr;
     }
@@ -139,7 +146,7 @@ impl Optimiser for Adam {
 /// The state of a weight whose gradient stays zero decays into the denormals and sticks there,
 /// where arithmetic is many times slower. The margin keeps its product with a rate normal too.
 #[inline(always)]
-fn flush(state: f32) -> f32 {
+pub fn flush(state: f32) -> f32 {
     if state.abs() < 1e-30 { 0.0 } else { state }
 }
 

@@ -44,36 +44,29 @@ impl Workspace {
         Self::with_purpose(network, max_batch, true)
     }
 
+    /// About what [`Workspace::new`] allocates.
+    pub fn bytes(network: &Network, max_batch: usize) -> usize {
+        Sizes::of(network, max_batch, false).bytes()
+    }
+
+    pub fn bytes_for_inference(network: &Network, max_batch: usize) -> usize {
+        Sizes::of(network, max_batch, true).bytes()
+    }
+
     fn with_purpose(network: &Network, max_batch: usize, is_for_inference: bool) -> Self {
-        // Loading images spills up to a vector past the last value.
-        let batched = |size: usize| Buffer::zeros(size * max_batch + MAX_LANES);
-        let (features, stages) = (network.input().size(), &network.stages);
-        let sizes = || [features].into_iter().chain(stages.iter().map(|s| s.output.size()));
-        let memos = stages.iter().map(|stage| stage.kernel().memo_size());
-        let (slots, memos): (Vec<_>, Vec<_>) = if is_for_inference {
-            (shared_slots(stages), memos.max().into_iter().collect())
-        } else {
-            ((0..=stages.len()).collect(), memos.collect())
-        };
-        let mut slot_sizes = vec![0; slots.iter().max().map_or(0, |last| last + 1)];
-        for (&slot, size) in slots.iter().zip(sizes()) {
-            slot_sizes[slot] = size.max(slot_sizes[slot]);
-        }
-        let scratch = stages.iter().map(|stage| stage.kernel().scratch_len(max_batch)).max();
-        let in_training = |size: usize| if is_for_inference { 0 } else { size };
-        let widest = in_training(sizes().fold(0, usize::max));
-        let has_branches = stages.iter().any(|stage| stage.addend.is_some());
+        let sizes = Sizes::of(network, max_batch, is_for_inference);
+        let features = network.input().size();
         Self {
             features,
             max_batch,
             batch: 0,
-            activations: slot_sizes.into_iter().map(batched).collect(),
-            slots,
-            memos: memos.into_iter().map(batched).collect(),
-            scratch: Buffer::zeros(scratch.unwrap_or(0)),
-            flowing: [batched(widest), batched(widest)],
-            held: batched(if has_branches { widest } else { 0 }),
-            gradient: Buffer::zeros(in_training(network.parameter_count())),
+            activations: sizes.activations.into_iter().map(Buffer::zeros).collect(),
+            slots: sizes.slots,
+            memos: sizes.memos.into_iter().map(Buffer::zeros).collect(),
+            scratch: Buffer::zeros(sizes.scratch),
+            flowing: [sizes.flowing; 2].map(Buffer::zeros),
+            held: Buffer::zeros(sizes.held),
+            gradient: Buffer::zeros(sizes.gradient),
             is_for_inference,
             training: false,
             noise: Seed::new(0).stream(),
@@ -124,6 +117,54 @@ impl Workspace {
         let most = self.max_batch;
         assert!((1..=most).contains(&batch), "a batch of {batch} in a workspace for 1 to {most}");
         self.batch = batch;
+    }
+}
+
+/// The lengths of a workspace's buffers.
+struct Sizes {
+    activations: Vec<usize>,
+    slots: Vec<usize>,
+    memos: Vec<usize>,
+    scratch: usize,
+    flowing: usize,
+    held: usize,
+    gradient: usize,
+}
+
+impl Sizes {
+    fn of(network: &Network, max_batch: usize, is_for_inference: bool) -> Self {
+        // Loading images spills up to a vector past the last value.
+        let batched = |size: usize| size * max_batch + MAX_LANES;
+        let (features, stages) = (network.input().size(), &network.stages);
+        let sizes = || [features].into_iter().chain(stages.iter().map(|s| s.output.size()));
+        let memos = stages.iter().map(|stage| stage.kernel().memo_size());
+        let (slots, memos): (Vec<_>, Vec<_>) = if is_for_inference {
+            (shared_slots(stages), memos.max().into_iter().collect())
+        } else {
+            ((0..=stages.len()).collect(), memos.collect())
+        };
+        let mut slot_sizes = vec![0; slots.iter().max().map_or(0, |last| last + 1)];
+        for (&slot, size) in slots.iter().zip(sizes()) {
+            slot_sizes[slot] = size.max(slot_sizes[slot]);
+        }
+        let scratch = stages.iter().map(|stage| stage.kernel().scratch_len(max_batch)).max();
+        let in_training = |size: usize| if is_for_inference { 0 } else { size };
+        let widest = in_training(sizes().fold(0, usize::max));
+        let has_branches = stages.iter().any(|stage| stage.addend.is_some());
+        Self {
+            activations: slot_sizes.into_iter().map(batched).collect(),
+            slots,
+            memos: memos.into_iter().map(batched).collect(),
+            scratch: scratch.unwrap_or(0),
+            flowing: batched(widest),
+            held: batched(if has_branches { widest } else { 0 }),
+            gradient: in_training(network.parameter_count()),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let kept: usize = self.activations.iter().chain(&self.memos).sum();
+        (kept + self.scratch + 2 * self.flowing + self.held + self.gradient) * size_of::<f32>()
     }
 }
 

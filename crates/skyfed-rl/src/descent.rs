@@ -1,7 +1,7 @@
 //! From one network's gradient to a step of its weights.
 
 use serde::{Deserialize, Serialize};
-use skyfed_nn::{Adam, AdamSettings, Buffer, Optimiser, Sgd, SgdSettings, vector};
+use skyfed_nn::{Adam, AdamSettings, Buffer, Optimiser, Sgd, SgdSettings, Stepper, vector};
 
 use crate::global::ACTOR;
 use crate::{AgentKind, AgentSettings, OptimiserKind};

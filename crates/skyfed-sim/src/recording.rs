@@ -53,7 +53,16 @@ impl Simulation {
                 }
                 mechanisms.push(("training", scenario.training_mode().into()));
                 mechanisms.push(("attack", attack));
-                &[("model", "model", "name"), ("screen", "aggregation", "screen")]
+                if !scenario.uses_uplink() {
+                    &[("model", "model", "name"), ("method", "training", "method")]
+                } else {
+                    &[
+                        ("model", "model", "name"),
+                        ("method", "training", "method"),
+                        ("compression", "compression", "method"),
+                        ("screen", "aggregation", "screen"),
+                    ]
+                }
             }
             Kind::Frl => &[
                 ("mode", "frl", "mode"),
@@ -137,7 +146,7 @@ pub fn record(
         mechanisms: simulation.mechanisms(),
         ..Summary::default()
     };
-    let (mut resource_cost, mut hindsight_cost, mut round_walls_s) = (0.0, 0.0, Vec::new());
+    let (mut resource_cost, mut hindsight_cost, mut round_walls_s) = (0.0, Some(0.0), Vec::new());
     let (last, mut evaluated) = (simulation.scenario().evaluation.last as usize, VecDeque::new());
     let stop_reason = loop {
         let round_started = Instant::now();
@@ -161,7 +170,7 @@ pub fn record(
         summary.skipped_rounds += u32::from(row.skipped);
         summary.fleet.count(&row, &uploads);
         resource_cost += row.resource_cost;
-        hindsight_cost += row.hindsight_cost;
+        hindsight_cost = hindsight_cost.zip(row.hindsight_cost).map(|(sum, cost)| sum + cost);
         evaluated.extend(row.accuracy.is_some().then_some(row));
         evaluated.drain(..evaluated.len().saturating_sub(last));
     };
@@ -173,7 +182,7 @@ pub fn record(
     }
     let per_round = |total: f64| (summary.rounds > 0).then(|| total / f64::from(summary.rounds));
     summary.resource_cost = per_round(resource_cost);
-    summary.hindsight_cost = per_round(hindsight_cost);
+    summary.hindsight_cost = hindsight_cost.and_then(per_round);
     summary.vehicles = simulation.vehicle_count() as u64;
     summary.contributors = simulation.contributor_count() as u64;
     summary.fleet.uavs = simulation.scenario().uav.count as u32;

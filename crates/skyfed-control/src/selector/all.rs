@@ -8,6 +8,11 @@ impl Plugin for All {}
 
 impl Selector for All {
     fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError> {
-        Ok(in_range.vehicles.iter().map(|vehicle| vehicle.id).collect())
+        Ok(in_range
+            .vehicles
+            .iter()
+            .take(in_range.places(usize::MAX))
+            .map(|vehicle| vehicle.id)
+            .collect())
     }
 }

@@ -18,6 +18,6 @@ impl Selector for BestChannel {
     fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError> {
         let mut ranked: Vec<_> = in_range.vehicles.iter().collect();
         ranked.sort_by(|a, b| b.estimate.gain.total_cmp(&a.estimate.gain));
-        Ok(ranked.iter().take(self.count).map(|vehicle| vehicle.id).collect())
+        Ok(ranked.iter().take(in_range.places(self.count)).map(|vehicle| vehicle.id).collect())
     }
 }

@@ -33,7 +33,8 @@ impl Selector for FedCs {
         let fits =
             |&size: &usize| quickest(in_range, size)[size - 1].0 <= in_range.terms.deadline_s;
         // A larger cohort slows everyone, so the sizes that fit come first.
-        let sizes: Vec<usize> = (1..=self.most.min(in_range.vehicles.len())).collect();
+        let sizes: Vec<usize> =
+            (1..=in_range.places(self.most).min(in_range.vehicles.len())).collect();
         // A round needs a vehicle, even if none seems able to finish.
         let size = sizes.partition_point(fits).max(1);
         Ok(quickest(in_range, size).into_iter().map(|(_, id)| id).collect())

@@ -97,6 +97,6 @@ impl SelectionSettings {
 /// How long each vehicle would take by its estimate, flat out in a cohort of this size.
 fn durations_s(in_range: &Observation, cohort: usize) -> Vec<f64> {
     let Observation { vehicles, terms, .. } = in_range;
-    let share_hz = terms.bandwidth_hz / cohort.min(vehicles.len()) as f64;
+    let share_hz = terms.bandwidth_hz / in_range.places(cohort).min(vehicles.len()) as f64;
     vehicles.iter().map(|vehicle| Job::estimated(vehicle).soonest_s(share_hz, terms)).collect()
 }

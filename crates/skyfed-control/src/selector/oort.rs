@@ -87,15 +87,16 @@ impl Selector for Oort {
 
         let exploration =
             (FIRST_EXPLORATION * EXPLORATION_DECAY.powf(round.into())).max(LEAST_EXPLORATION);
-        let due = (self.count as f64 * (1.0 - exploration)) as usize;
+        let count = in_range.places(self.count);
+        let due = (count as f64 * (1.0 - exploration)) as usize;
         // Either group takes the places that the other cannot fill.
-        let exploited = due.max(self.count.saturating_sub(untried.len())).min(tried.len());
+        let exploited = due.max(count.saturating_sub(untried.len())).min(tried.len());
 
         tried.sort_by(|a, b| b.1.total_cmp(&a.1));
         let bar = tried[..exploited].last().map_or(0.0, |&(_, score)| CUT_OFF * score);
         tried.retain(|&(_, score)| score >= bar);
         let mut picks = self.lottery.draw_among(round, exploited, tried);
-        picks.extend(self.lottery.draw_among(round, self.count - exploited, untried));
+        picks.extend(self.lottery.draw_among(round, count - exploited, untried));
         self.last_round.extend(picks.iter().map(|&id| (id, round)));
         Ok(picks)
     }

@@ -21,7 +21,7 @@ impl RandomChoice {
         weight: impl Fn(&Candidate) -> f64,
     ) -> Vec<VehicleId> {
         let weights = in_range.vehicles.iter().map(|vehicle| (vehicle.id, weight(vehicle)));
-        self.draw_among(in_range.round, self.count, weights)
+        self.draw_among(in_range.round, in_range.places(self.count), weights)
     }
 
     /// Uniform between 0 and 1.

@@ -59,6 +59,6 @@ impl Selector for TopReputation {
         };
         let mut ranked: Vec<_> = in_range.vehicles.iter().map(rank).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
-        Ok(ranked.into_iter().take(self.count).map(|(.., id)| id).collect())
+        Ok(ranked.into_iter().take(in_range.places(self.count)).map(|(.., id)| id).collect())
     }
 }

@@ -28,7 +28,8 @@ impl Selector for RoundRobin {
     fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError> {
         let next = in_range.vehicles.partition_point(|v| Some(v.id) <= self.last_picked);
         let (served, waiting) = in_range.vehicles.split_at(next);
-        let picks: Vec<_> = waiting.iter().chain(served).take(self.count).map(|v| v.id).collect();
+        let picks: Vec<_> =
+            waiting.iter().chain(served).take(in_range.places(self.count)).map(|v| v.id).collect();
         self.last_picked = picks.last().copied().or(self.last_picked);
         Ok(picks)
     }

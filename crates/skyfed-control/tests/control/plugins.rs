@@ -30,6 +30,7 @@ pub fn observe(jobs: &[Job]) -> Observation {
         history: History::default(),
     };
     Observation {
+        vacancies: None,
         round: 1,
         time_s: 0.0,
         loss: 1.0,

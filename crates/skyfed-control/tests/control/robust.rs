@@ -20,8 +20,15 @@ const UAV: Uav = Uav {
 };
 
 fn parked(terms: RoundTerms, jobs: &[Job]) -> Observation {
-    let mut seen =
-        Observation { round: 1, time_s: 0.0, loss: 1.0, uav: UAV, terms, vehicles: Vec::new() };
+    let mut seen = Observation {
+        round: 1,
+        time_s: 0.0,
+        loss: 1.0,
+        vacancies: None,
+        uav: UAV,
+        terms,
+        vehicles: Vec::new(),
+    };
     for &Job { device, task, gain, start_s, .. } in jobs {
         let estimate = ChannelEstimate { gain, mean_gain: gain, line_of_sight: true, age_s: 0.1 };
         seen.vehicles.push(Candidate {

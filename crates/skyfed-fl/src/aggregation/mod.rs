@@ -11,6 +11,7 @@ mod krum;
 mod median;
 mod mixing;
 mod multi_krum;
+mod optimiser;
 mod ranks;
 mod trimmed_mean;
 
@@ -29,6 +30,7 @@ pub use self::krum::Krum;
 pub use self::median::Median;
 use self::mixing::NearestNeighbours;
 pub use self::multi_krum::MultiKrum;
+pub(crate) use self::optimiser::ServerOptimiser;
 pub use self::trimmed_mean::TrimmedMean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +72,24 @@ pub struct AggregationSettings {
     /// For centred-clipping: how far an update may lie from last round's result; if unset, the median distance.
     #[schemars(range(min = 1e-9, max = 1e9))]
     pub clipping_radius: Option<f64>,
+    /// The length of the UAV's own step; if unset, 0.01 for fedadam and fedyogi, and otherwise 1.
+    #[schemars(range(min = 0, max = 1000))]
+    pub server_lr: Option<f64>,
+    /// The momentum of fedavgm, and the β1 of fedadam and fedyogi.
+    #[schemars(range(min = 0, max = 0.9999))]
+    pub server_momentum: f64,
+    /// The β2 of fedadam and fedyogi.
+    #[schemars(range(min = 0, max = 0.999999))]
+    pub server_beta2: f64,
+    /// The τ of fedadam and fedyogi: the larger, the less each weight's step adapts.
+    #[schemars(range(min = 1e-12, max = 1000))]
+    pub server_tau: f64,
+    /// For fedbuff: the updates that the UAV waits for; if unset, half of selection.count.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub buffer: Option<usize>,
+    /// For fedbuff: an update that is s rounds old is divided by 1 + s to this power.
+    #[schemars(range(min = 0, max = 100))]
+    pub staleness_exponent: f64,
 }
 
 impl Default for AggregationSettings {
@@ -83,6 +103,12 @@ impl Default for AggregationSettings {
             assumed_attacker_share: 0.3,
             weiszfeld_steps: 3,
             clipping_radius: None,
+            server_lr: None,
+            server_momentum: 0.9,
+            server_beta2: 0.99,
+            server_tau: 1e-3,
+            buffer: None,
+            staleness_exponent: 0.5,
         }
     }
 }

@@ -97,7 +97,8 @@ impl Attack for Adaptive {
         let mut sent: Vec<Signs> = Vec::new();
         for update in own {
             let honest = &update.delta[..];
-            let decayed = self.training.decayed_share(self.training.steps(update.weight as usize));
+            let decayed =
+                self.training.decayed_share(known.lr, self.training.steps(update.weight as usize));
             let mix = |dose: f32, (sign, poison): (f32, &[f32])| {
                 let disguise = [(ALONG_TREND, &trend[..]), (ALONG_WEIGHTS, known.model)];
                 let parts =

@@ -1,8 +1,10 @@
 //! The model that the vehicles train: a trait, and the built-in networks behind it.
 
 mod augment;
+mod bench;
 mod native;
 mod settings;
+mod steppers;
 
 use std::ops::Range;
 
@@ -12,7 +14,7 @@ use skyfed_nn::loss::cross_entropy;
 
 pub use self::native::NativeModel;
 pub use self::settings::{
-    Mode, ModelSettings, NormKind, OptimiserKind, Schedule, TrainingSettings,
+    Method, Mode, ModelSettings, NormKind, OptimiserKind, Schedule, TrainingSettings,
 };
 
 /// One learner's training in one round.
@@ -22,11 +24,13 @@ pub struct Lesson<'a> {
     /// The rows are shuffled afresh for each pass, until this many steps are done.
     pub steps: usize,
     pub seed: Seed,
+    /// Added to every gradient, over [`Model::trained`].
+    pub correction: Option<Vec<f32>>,
 }
 
 impl<'a> Lesson<'a> {
     pub fn on_all(samples: &'a Samples, steps: usize, seed: Seed) -> Self {
-        Self { samples, rows: (0..samples.len() as u32).collect(), steps, seed }
+        Self { samples, rows: (0..samples.len() as u32).collect(), steps, seed, correction: None }
     }
 }
 
@@ -67,12 +71,24 @@ pub trait Model: Plugin + Sync {
         self.parameter_count()..self.parameter_count()
     }
 
+    /// The parameters that descent moves. Any before them are frozen.
+    fn trained(&self) -> Range<usize> {
+        0..self.statistics().start
+    }
+
+    /// The memory that each thread needs to train and test it.
+    fn working_bytes(&self) -> usize {
+        0
+    }
+
     fn initial_parameters(&self, seed: Seed) -> Vec<f32>;
 
     fn training_flops_per_sample(&self) -> f64;
 
-    /// Sets the learning rate of all later training. A model that has none ignores it.
-    fn set_lr(&mut self, _lr: f64) {}
+    fn lr(&self) -> f64;
+
+    /// Sets the learning rate of all later training.
+    fn set_lr(&mut self, lr: f64);
 
     /// Trains a whole cohort from `parameters`, and returns each learner's change to them.
     fn train(&self, parameters: &[f32], lessons: &[Lesson]) -> Result<Vec<Vec<f32>>, PluginError>;
@@ -100,12 +116,14 @@ pub trait Model: Plugin + Sync {
         Ok(self.logits(parameters, samples, samples.len())?.0)
     }
 
+    /// On at most so many of the first samples.
     fn evaluate(
         &self,
         parameters: &[f32],
         samples: &Samples,
-        count: usize,
+        most: usize,
     ) -> Result<Evaluation, PluginError> {
+        let count = most.min(samples.len());
         Ok(self.logits(parameters, samples, count)?.evaluate(&samples.labels[..count]))
     }
 

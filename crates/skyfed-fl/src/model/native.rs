@@ -3,17 +3,13 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Dataset, Samples, Seed};
-use skyfed_nn::{
-    Adam, AdamSettings, Buffer, ImportError, Layer, Network, Optimiser, Sgd, SgdSettings,
-    ShapeError, Tensor, Workspace, vector,
-};
+use skyfed_nn::{ImportError, Layer, Network, ShapeError, Tensor, Workspace};
 
-use super::augment::Augmentation;
-use super::{Lesson, Logits, Model, OptimiserKind, TrainingSettings};
+use super::bench::Bench;
+use super::{Lesson, Logits, Model, TrainingSettings};
 
 const EVALUATION_BATCH: usize = 64;
 
@@ -33,13 +29,6 @@ impl<T> Shelf<T> {
         idle().push(thing);
         done
     }
-}
-
-/// What one thread needs to train.
-struct Bench {
-    workspace: Workspace,
-    parameters: Buffer,
-    optimiser: Box<dyn Optimiser + Send>,
 }
 
 /// Parameters to start from, except in the range that is drawn afresh.
@@ -90,63 +79,6 @@ impl NativeModel {
         let parameters = self.network.import(&tensors)?;
         Ok(Self { pretrained: Some(Pretrained { parameters, fresh }), ..self })
     }
-
-    fn new_bench(&self) -> Bench {
-        let TrainingSettings { batch, lr, momentum, weight_decay, .. } = self.training;
-        let [lr, momentum, weight_decay] = [lr, momentum, weight_decay].map(|value| value as f32);
-        let count = self.network.trained().len();
-        Bench {
-            workspace: Workspace::new(&self.network, batch),
-            parameters: Buffer::zeros(self.network.parameter_count()),
-            optimiser: match self.training.optimiser {
-                OptimiserKind::Sgd => {
-                    Box::new(Sgd::new(count, SgdSettings { lr, momentum, weight_decay }))
-                }
-                OptimiserKind::Adam => Box::new(Adam::new(
-                    count,
-                    AdamSettings { lr, weight_decay, ..AdamSettings::default() },
-                )),
-            },
-        }
-    }
-
-    fn learn(&self, bench: &mut Bench, start: &[f32], lesson: &Lesson) -> Vec<f32> {
-        let Bench { workspace, parameters, optimiser } = bench;
-        parameters.copy_from_slice(start);
-        optimiser.reset();
-        optimiser.set_lr(self.training.lr as f32);
-        workspace.seed_dropout(lesson.seed.purpose("dropout"));
-        let augments = self.training.crop_padding > 0 || self.training.flip;
-        let (mut changes, mut pixels) = (lesson.seed.purpose("augmentation").stream(), Vec::new());
-        let (samples, mut stream) = (lesson.samples, lesson.seed.stream());
-        let (mut rows, mut labels) = (lesson.rows.clone(), Vec::new());
-        let steps_per_pass = rows.len().div_ceil(self.training.batch);
-        for done in (0..lesson.steps).step_by(steps_per_pass) {
-            rows.shuffle(&mut stream);
-            for batch in rows.chunks(self.training.batch).take(lesson.steps - done) {
-                let batch = batch.iter().map(|&row| row as usize);
-                labels.clear();
-                labels.extend(batch.clone().map(|row| samples.labels[row]));
-                let (images, size) = (batch.map(|row| samples.image(row)), samples.shape.size());
-                if augments {
-                    pixels.resize(labels.len() * size, 0);
-                    for (image, target) in images.zip(pixels.chunks_exact_mut(size)) {
-                        Augmentation::draw(&self.training, &mut changes).apply(
-                            samples.shape,
-                            image,
-                            target,
-                        );
-                    }
-                    workspace.load_images(pixels.chunks_exact(size), self.white);
-                } else {
-                    workspace.load_images(images, self.white);
-                }
-                self.network.train_step(parameters, workspace, &labels, optimiser.as_mut());
-            }
-        }
-        vector::subtract(parameters, start);
-        parameters.to_vec()
-    }
 }
 
 impl Plugin for NativeModel {}
@@ -160,10 +92,23 @@ impl Model for NativeModel {
         self.network.statistics()
     }
 
+    fn trained(&self) -> Range<usize> {
+        self.network.trained()
+    }
+
+    fn working_bytes(&self) -> usize {
+        Bench::bytes(&self.network, &self.training)
+            + Workspace::bytes_for_inference(&self.network, EVALUATION_BATCH)
+    }
+
     fn initial_parameters(&self, seed: Seed) -> Vec<f32> {
         let drawn = self.network.initialise(&mut seed.purpose("initial weights").stream());
         let Some(Pretrained { parameters, fresh }) = &self.pretrained else { return drawn };
         [&parameters[..fresh.start], &drawn[fresh.clone()], &parameters[fresh.end..]].concat()
+    }
+
+    fn lr(&self) -> f64 {
+        self.training.lr
     }
 
     fn set_lr(&mut self, lr: f64) {
@@ -175,8 +120,10 @@ impl Model for NativeModel {
     }
 
     fn train(&self, parameters: &[f32], lessons: &[Lesson]) -> Result<Vec<Vec<f32>>, PluginError> {
+        let Self { network, training, .. } = self;
         let learn = |lesson| {
-            self.benches.lend(|| self.new_bench(), |bench| self.learn(bench, parameters, lesson))
+            let make = || Bench::new(network, training, self.white);
+            self.benches.lend(make, |bench| bench.learn(network, training, parameters, lesson))
         };
         Ok(lessons.par_iter().with_max_len(1).map(learn).collect())
     }

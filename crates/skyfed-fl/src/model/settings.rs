@@ -86,10 +86,40 @@ pub enum Mode {
     Curve,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    FedAvg,
+    FedSgd,
+    FedProx,
+    Scaffold,
+    FedAvgM,
+    FedAdam,
+    FedYogi,
+    FedBuff,
+    Central,
+}
+
+impl Method {
+    /// The running means, each of the model's size, that the UAV's optimiser keeps.
+    pub fn server_moments(self) -> usize {
+        match self {
+            Self::FedAvgM => 1,
+            Self::FedAdam | Self::FedYogi => 2,
+            _ => 0,
+        }
+    }
+}
+
 /// What a selected vehicle does with its samples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainingSettings {
+    /// The federated method, or central training on all the vehicles' samples.
+    pub method: Method,
+    /// For fedprox: how hard a vehicle's weights are pulled back to those that it was sent.
+    #[schemars(range(min = 0, max = 1000))]
+    pub mu: f64,
     /// Real training, or a learning curve fitted to some; if unset, real except in `skyfed train`.
     pub mode: Option<Mode>,
     /// The run folder to fit that curve to; if unset, a pilot run of 100 rounds is made.
@@ -129,6 +159,8 @@ pub struct TrainingSettings {
 impl Default for TrainingSettings {
     fn default() -> Self {
         Self {
+            method: Method::FedAvg,
+            mu: 0.01,
             mode: None,
             curve_from: None,
             epochs: 2,
@@ -148,7 +180,12 @@ impl Default for TrainingSettings {
 
 impl TrainingSettings {
     pub fn steps(&self, samples: usize) -> usize {
-        self.epochs * samples.div_ceil(self.batch)
+        if self.method == Method::FedSgd { 1 } else { self.epochs * samples.div_ceil(self.batch) }
+    }
+
+    /// How often a vehicle goes through its samples in a round.
+    pub fn passes(&self) -> usize {
+        if self.method == Method::FedSgd { 1 } else { self.epochs }
     }
 
     /// The rate in a round of `1..=rounds`: PyTorch's `CosineAnnealingLR` or `StepLR`, stepped
@@ -164,9 +201,9 @@ impl TrainingSettings {
     }
 
     /// About the share of each weight that decay takes in so many steps. Under Adam it is a bound.
-    pub(crate) fn decayed_share(&self, steps: usize) -> f64 {
+    pub(crate) fn decayed_share(&self, lr: f64, steps: usize) -> f64 {
         let per_step = match self.optimiser {
-            OptimiserKind::Sgd => self.lr * self.weight_decay / (1.0 - self.momentum),
+            OptimiserKind::Sgd => lr * self.weight_decay / (1.0 - self.momentum),
             OptimiserKind::Adam => f64::from(self.weight_decay > 0.0),
         };
         1.0 - (1.0 - per_step.min(1.0)).powf(steps as f64)

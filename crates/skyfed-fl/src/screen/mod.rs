@@ -91,7 +91,7 @@ impl Examiner {
         let standpoint = Standpoint::new(probe, parameters, &self.past.0)?;
 
         let read = |(update, &steps): (&Update, &usize)| {
-            standpoint.signs(&update.delta, training.decayed_share(steps))
+            standpoint.signs(&update.delta, training.decayed_share(court.model.lr(), steps))
         };
         let signs: Vec<Signs> =
             updates.par_iter().zip(&steps).map(read).collect::<Result<_, _>>()?;

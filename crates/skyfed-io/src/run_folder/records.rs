@@ -27,7 +27,8 @@ pub struct RoundRow {
     pub selected: u32,
     pub delivered: u32,
     pub resource_cost: f64,
-    pub hindsight_cost: f64,
+    /// `None` under fedbuff and central training.
+    pub hindsight_cost: Option<f64>,
     pub in_range: u32,
     pub accepted: u32,
     pub non_finite: u32,
@@ -82,6 +83,9 @@ pub struct UploadRow {
     pub relay: Option<String>,
     /// Part of `energy_j`.
     pub relay_energy_j: f64,
+    /// How many rounds before this one the vehicle was selected.
+    #[serde(default)]
+    pub staleness: u32,
 }
 
 impl UploadRow {

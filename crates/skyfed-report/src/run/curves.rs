@@ -38,23 +38,30 @@ fn running_total(values: impl Iterator<Item = f64>) -> Vec<f64> {
 
 pub(super) fn cost_panel(rounds: &[RoundRow]) -> Panel {
     let block = rounds.len().div_ceil(MOST_COST_POINTS).max(1);
-    let means = |cost: fn(&RoundRow) -> f64| {
-        let datum = move |rows| Datum::new(mean(rows, |row| row.round.into()), mean(rows, cost));
-        rounds.chunks(block).map(datum)
+    let means = |cost: fn(&[RoundRow]) -> Option<f64>| {
+        let datum = move |rows| Some(Datum::new(mean(rows, |row| row.round.into()), cost(rows)?));
+        rounds.chunks(block).filter_map(datum)
     };
     let (x, y) =
         (Axis::count("Round").including(0.0), Axis::new("Cost per round", "").including(0.0));
-    let figure = Figure::new("Resource cost against hindsight", x, y)
-        .line("Resource cost", means(|row| row.resource_cost))
-        .line("Hindsight cost", means(|row| row.hindsight_cost));
+    let has_hindsight = mean_hindsight(rounds).is_some();
+    let title = if has_hindsight { "Resource cost against hindsight" } else { "Resource cost" };
+    let mut figure = Figure::new(title, x, y)
+        .line("Resource cost", means(|rows| Some(mean(rows, |row| row.resource_cost))));
     let mut note =
-        "The resource cost weighs energy and latency, and charges for each lost upload. \
-                    The hindsight cost is the optimum for the channel as it turned out."
-            .to_owned();
+        "The resource cost weighs energy and latency, and charges for each lost upload.".to_owned();
+    if has_hindsight {
+        figure = figure.line("Hindsight cost", means(mean_hindsight));
+        note += " The hindsight cost is the optimum for the channel as it turned out.";
+    }
     if block > 1 {
         note += &format!(" Each point is the mean of {block} rounds.");
     }
     Panel::new("cost-by-round", &figure, &note)
+}
+
+pub(super) fn mean_hindsight(rounds: &[RoundRow]) -> Option<f64> {
+    Some(rounds.iter().map(|row| row.hindsight_cost).sum::<Option<f64>>()? / rounds.len() as f64)
 }
 
 /// NaN without rounds.

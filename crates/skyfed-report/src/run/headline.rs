@@ -2,7 +2,7 @@
 
 use skyfed_io::run_folder::{FleetSummary, Run, Summary, TrustSummary};
 
-use super::curves::mean;
+use super::curves::{mean, mean_hindsight};
 use super::trust::Score;
 use crate::FROM_A_CURVE;
 use crate::numbers::{UNKNOWN, counted, energy, grouped, out_of, percent, rounded, seconds};
@@ -23,7 +23,7 @@ pub(super) fn summary_so_far(run: &Run) -> Summary {
         uav_energy_j: rounds.iter().map(|row| row.uav_energy_j).sum(),
         time_s: rounds.last().map_or(0.0, |row| row.time_s),
         resource_cost: Some(mean(rounds, |row| row.resource_cost)),
-        hindsight_cost: Some(mean(rounds, |row| row.hindsight_cost)),
+        hindsight_cost: mean_hindsight(rounds),
         uploads: run.uploads.len() as u64,
         lost_uploads: run.uploads.iter().filter(|row| !row.is_delivered()).count() as u64,
         skipped_rounds: rounds.iter().filter(|row| row.skipped).count() as u32,
@@ -137,7 +137,10 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         tile(
             "Cost per round",
             show(summary.resource_cost, rounded),
-            format!("{} in hindsight", show(summary.hindsight_cost, rounded)),
+            summary
+                .hindsight_cost
+                .map(|cost| format!("{} in hindsight", rounded(cost)))
+                .unwrap_or_default(),
         ),
         tile(
             "Lost uploads",

@@ -5,8 +5,9 @@
 //! learning agent that answers one kind of question, and a trainer outside Rust.
 //!
 //! All stations start a round together. Each one that has vehicles plays a [`Round`], and those
-//! make up a [`FleetRound`].
+//! make up a [`FleetRound`]. A station waits for all of its updates, or under [`Buffering`] for some.
 
+mod buffering;
 mod closing;
 mod fleet_round;
 mod opening;
@@ -21,9 +22,11 @@ use skyfed_core::state::{self, StateError};
 use skyfed_core::{History, Observation, TrainingReport, UavId, VehicleId};
 use skyfed_world::{Battery, World};
 
+pub use self::buffering::Buffering;
+use self::buffering::Flight;
 pub use self::fleet_round::{FleetRound, Shift};
 use self::queue::Queue;
-pub use self::round::Round;
+pub use self::round::{HeadStart, Round};
 pub use self::rules::{Rules, Workload};
 use crate::Error;
 
@@ -61,7 +64,7 @@ pub enum Step<'a> {
     Schedule(&'a Observation),
     /// Train the vehicles whose updates will arrive, then call [`Engine::trained`].
     Train(&'a Round),
-    /// Aggregate those updates, then call [`Engine::aggregated`].
+    /// Aggregate the updates that have arrived, then call [`Engine::aggregated`].
     Aggregate(&'a Round),
     /// Merge the stations' models after this round, then call [`Engine::merged`].
     Merge(u32),
@@ -96,6 +99,8 @@ struct Post {
     /// What flying has cost beyond hovering since the last round; slow flight costs less.
     flight_energy_j: f64,
     vacant_until_s: f64,
+    /// The uploads that it did not wait for.
+    flights: Vec<Flight>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,7 +113,7 @@ struct State {
     survey: Survey,
     /// The round that is under way, with no cells between rounds.
     open: FleetRound,
-    /// The synchronous barriers: the events that each cell awaits, and the cells still to aggregate.
+    /// The barriers: the events that each cell awaits, and the cells still to aggregate.
     unsettled: Vec<usize>,
     unaggregated: usize,
     unmerged: bool,
@@ -137,6 +142,7 @@ impl Engine {
             battery: (!uav.roadside).then_some(rules.battery),
             flight_energy_j: 0.0,
             vacant_until_s: 0.0,
+            flights: Vec::new(),
         });
         let state = State {
             queue,

@@ -1,10 +1,12 @@
 //! Between rounds: the UAVs fly, the vehicles join stations, and a round opens if any have.
 
+use std::collections::BTreeSet;
+
 use skyfed_core::placement::{Beacon, Station};
 use skyfed_core::{Candidate, Observation, Point, Uav, UavId};
 use skyfed_world::RoundStart;
 
-use super::{Engine, Event, Post, Question, Round, StopReason, refusal};
+use super::{Engine, Event, Flight, Post, Question, Round, StopReason, refusal};
 use crate::Error;
 
 /// With nobody in range, the stations look again after this long.
@@ -63,16 +65,23 @@ impl Engine {
         self.state.answering(Question::Associate);
         let (round, time_s) = (self.state.rounds_started + 1, self.state.survey.time_s);
         let mut members = self.members(stations).map_err(|cause| refusal(round, cause))?;
-        members.retain(|(_, vehicle)| self.budget_left(vehicle) > 0.0);
+        let flights = self.state.posts.iter().flat_map(|post| &post.flights);
+        let busy: BTreeSet<_> = flights.map(Flight::vehicle).collect();
+        members
+            .retain(|(_, vehicle)| self.budget_left(vehicle) > 0.0 && !busy.contains(&vehicle.id));
         members.sort_by_key(|&(uav, _)| uav);
         for &(uav, vehicle) in &members {
             let last = self.state.last_stations[vehicle.id.index()].replace(uav);
             self.state.open.handovers += u32::from(last.is_some_and(|last| last != uav));
         }
-        for own in members.chunk_by(|a, b| a.0 == b.0) {
-            self.open_cell(own[0].0, own);
+        let mut groups = members.chunk_by(|a, b| a.0 == b.0).peekable();
+        for uav in (0..self.state.posts.len() as u32).map(UavId) {
+            let own = groups.next_if(|own| own[0].0 == uav).unwrap_or_default();
+            if !(own.is_empty() && self.state.posts[uav.index()].flights.is_empty()) {
+                self.open_cell(uav, own);
+            }
         }
-        if members.is_empty() {
+        if self.state.open.cells.is_empty() {
             let goes_on = self.world.traffic.next_presence_s(time_s).is_some();
             if !(goes_on && self.rules.period_s.is_some()) {
                 self.look_again(time_s);
@@ -147,12 +156,20 @@ impl Engine {
             });
         }
         let (station, loss) = (self.world.uavs[uav.index()], self.state.loss);
+        let in_range = vehicles.iter().map(|v| (v.id, v.estimate.mean_gain)).collect();
+        let mut observation =
+            Observation { round, time_s, uav: station, terms, loss, vacancies: None, vehicles };
+        if let Some(buffering) = self.rules.buffering {
+            let flights = &self.state.posts[uav.index()].flights;
+            buffering.offer(&mut observation, usize::MAX, terms.bandwidth_hz, flights);
+        }
         self.state.open.cells.push(Round {
             start: RoundStart { uav, round, time_s, deadline_s: terms.deadline_s, model_bits },
-            in_range: vehicles.iter().map(|v| (v.id, v.estimate.mean_gain)).collect(),
-            observation: Observation { round, time_s, uav: station, terms, loss, vehicles },
+            in_range,
+            observation,
             allocations: Vec::new(),
             played: Vec::new(),
+            head_starts: Vec::new(),
             broadcast_energy_j: 0.0,
         });
     }

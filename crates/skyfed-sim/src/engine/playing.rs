@@ -18,12 +18,18 @@ impl Engine {
     }
 
     pub fn select(&mut self, selected: Vec<VehicleId>) -> Result<(), Error> {
-        let round = self.state.answering_cell(Question::Select);
-        let number = round.start.round;
-        if selected.is_empty() && self.rules.period_s.is_none() {
+        self.state.answering(Question::Select);
+        let Self { rules, state: State { open, turn, posts, .. }, .. } = self;
+        let round = &mut open.cells[*turn];
+        let (number, count) = (round.start.round, selected.len());
+        let flights = &posts[round.start.uav.index()].flights;
+        if count == 0 && rules.period_s.is_none() && flights.is_empty() {
             return Err(refusal(number, "the selector picked no vehicle".into()));
         }
         round.keep_selected(selected).map_err(|cause| refusal(number, cause))?;
+        if let Some(buffering) = rules.buffering {
+            buffering.offer(&mut round.observation, count, rules.terms.bandwidth_hz, flights);
+        }
         if self.state.pass_turn(Some(Question::Schedule)) && self.state.open.cells.len() > 1 {
             self.foresee_interference();
         }
@@ -55,7 +61,7 @@ impl Engine {
         Ok(round)
     }
 
-    /// After the last station's answer, plays the round on the true channel and queues the arrivals.
+    /// After the last station's answer, plays the round on the true channel.
     pub fn schedule(&mut self, allocations: Vec<Allocation>) -> Result<(), Error> {
         let round = self.state.answering_cell(Question::Schedule);
         round.allocate(allocations).map_err(|cause| refusal(round.start.round, cause))?;
@@ -69,9 +75,22 @@ impl Engine {
                 .map(|(vehicle, allocation)| sender(round, vehicle, allocation.power_share))
         });
         let air = world.air(&state.survey, senders, 0.0);
+        state.open.cells.iter_mut().for_each(|round| round.play(world, &air));
+        Ok(())
+    }
+
+    /// After the last station's cohort, queues the arrivals.
+    pub fn trained(&mut self) {
+        let Self { rules, state, .. } = self;
+        state.answering(Question::Train);
+        if !state.pass_turn(None) {
+            return;
+        }
         state.unsettled.clear();
         for (cell, round) in state.open.cells.iter_mut().enumerate() {
-            round.play(world, &air);
+            if let Some(buffering) = rules.buffering {
+                buffering.regroup(round, &mut state.posts[round.start.uav.index()].flights);
+            }
             let waits_s = round.waits_s().chain(round.played.is_empty().then_some(0.0));
             state.unsettled.push(0);
             for wait_s in waits_s {
@@ -80,12 +99,6 @@ impl Engine {
             }
         }
         state.unaggregated = state.open.cells.len();
-        Ok(())
-    }
-
-    pub fn trained(&mut self) {
-        self.state.answering(Question::Train);
-        self.state.pass_turn(None);
     }
 
     /// The yardstick for the round that has just closed: the optimum, had the stations known the

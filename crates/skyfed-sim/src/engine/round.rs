@@ -8,17 +8,27 @@ use skyfed_world::{Air, Outcome, Played, RoundStart, World, hovering_power_w};
 /// Shares of the band may add up to this much more than it, for rounding.
 const BAND_GRACE: f64 = 1.0 + 1e-9;
 
+/// How long before a round a vehicle began the work that ends in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HeadStart {
+    pub rounds: u32,
+    pub time_s: f64,
+}
+
 /// The truth about a round. Plug-ins see only its `observation`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
     pub start: RoundStart,
-    /// The vehicles in range until some are selected; from then on, those.
+    /// The vehicles in range until some are selected; from then on, those. Under buffering, once
+    /// they have trained, the vehicles whose work ends in this round.
     pub observation: Observation,
     /// Every vehicle that was in range, with its estimated mean gain.
     pub in_range: Vec<(VehicleId, f64)>,
     /// These two follow the order of the selected vehicles.
     pub allocations: Vec<Allocation>,
     pub played: Vec<Played>,
+    /// Empty without buffering.
+    pub(super) head_starts: Vec<HeadStart>,
     pub broadcast_energy_j: f64,
 }
 
@@ -32,6 +42,12 @@ impl Round {
         }
         if let Some(pair) = selected.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(format!("the selector picked vehicle {} twice", pair[0].0));
+        }
+        if let Some(most) = self.observation.vacancies.filter(|&most| selected.len() > most) {
+            return Err(format!(
+                "the selector picked {} vehicles for {most} vacancies",
+                selected.len()
+            ));
         }
         vehicles.retain(|vehicle| selected.binary_search(&vehicle.id).is_ok());
         Ok(())
@@ -99,6 +115,11 @@ impl Round {
         self.observation.vehicles.iter().zip(&self.played)
     }
 
+    /// Of the vehicle at this place in [`Round::outcomes`].
+    pub fn head_start(&self, index: usize) -> HeadStart {
+        self.head_starts.get(index).copied().unwrap_or_default()
+    }
+
     pub fn delivered(&self) -> impl Iterator<Item = VehicleId> {
         let arrived = self.outcomes().filter(|(_, played)| played.outcome == Outcome::Delivered);
         arrived.map(|(vehicle, _)| vehicle.id)
@@ -108,10 +129,13 @@ impl Round {
     /// everyone stood down it waits too, or such rounds would follow each other in no time at all.
     pub fn waits_s(&self) -> impl Iterator<Item = f64> {
         let idle = self.played.iter().all(|played| played.outcome == Outcome::StoodDown);
-        self.played.iter().filter_map(move |played| match played.outcome {
-            Outcome::Delivered => Some(played.duration_s()),
-            Outcome::StoodDown if !idle => None,
-            _ => Some(self.start.deadline_s),
+        self.played.iter().enumerate().filter_map(move |(index, played)| {
+            let whole_s = match played.outcome {
+                Outcome::Delivered => played.duration_s(),
+                Outcome::StoodDown if !idle => return None,
+                _ => self.start.deadline_s,
+            };
+            Some((whole_s - self.head_start(index).time_s).max(0.0))
         })
     }
 

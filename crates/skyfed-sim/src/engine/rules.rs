@@ -4,17 +4,19 @@ use rand::RngExt;
 use skyfed_core::{RoundTerms, Seed, Task, VehicleId};
 use skyfed_world::Battery;
 
-use super::FleetRound;
+use super::{Buffering, FleetRound};
 
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub terms: RoundTerms,
+    /// What a station broadcasts, and sends to a merge.
     pub model_bits: f64,
     pub workload: Workload,
     /// A vehicle that has spent this much takes no further part.
     pub energy_budget_j: Option<f64>,
     /// Rounds start no closer together than this, and the first after it. They may then be empty.
     pub period_s: Option<f64>,
+    pub buffering: Option<Buffering>,
     pub rounds: u32,
     pub stop_time_s: Option<f64>,
     pub merge_every: u32,
@@ -36,7 +38,8 @@ pub enum Workload {
     /// Each vehicle's own, the same in every round.
     Fixed(Vec<Task>),
     /// The VECN paper's: a size drawn afresh, which is both computed on and sent (Eq. 8, 11).
-    Drawn { bits: [f64; 2], cycles_per_bit: f64, seed: Seed },
+    /// Compression and the federated method scale what is sent.
+    Drawn { bits: [f64; 2], cycles_per_bit: f64, upload_factor: f64, seed: Seed },
 }
 
 impl Workload {
@@ -53,9 +56,9 @@ impl Workload {
     fn sized(&self, vehicle: VehicleId, pick_bits: impl Fn([f64; 2], Seed) -> f64) -> Task {
         match *self {
             Self::Fixed(ref tasks) => tasks[vehicle.index()],
-            Self::Drawn { bits, cycles_per_bit, seed } => {
+            Self::Drawn { bits, cycles_per_bit, upload_factor, seed } => {
                 let bits = pick_bits(bits, seed);
-                Task { cycles: cycles_per_bit * bits, bits }
+                Task { cycles: cycles_per_bit * bits, bits: upload_factor * bits }
             }
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Seed, Stream, state};
 use skyfed_fl::model::OptimiserKind;
-use skyfed_nn::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings, vector};
+use skyfed_nn::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings, Stepper, vector};
 use skyfed_rl::QLearner;
 
 use super::FrlSettings;

@@ -34,8 +34,8 @@ pub use self::settings::{FrlMode, FrlSettings, Method, QAgent, Weights};
 use crate::engine::Round;
 use crate::learning::Learning;
 use crate::scenario::Scenario;
-use crate::setup::BITS_PER_PARAMETER;
 use crate::{Error, Inputs, Registry};
+use skyfed_fl::compression::BITS_PER_FLOAT;
 
 /// An episode opens at random for this share of its length, or agents that had settled would never
 /// again meet a collision to learn from.
@@ -97,7 +97,7 @@ impl FederatedRl {
         };
         Task {
             cycles: flops * fleet.cycles_per_flop,
-            bits: BITS_PER_PARAMETER * learner.parameter_count() as f64,
+            bits: BITS_PER_FLOAT * learner.parameter_count() as f64,
         }
     }
 

@@ -1,5 +1,6 @@
 //! What turns delivered updates into a better model: real training, or a curve fitted to some.
 
+mod central;
 mod curve;
 mod real;
 
@@ -9,6 +10,7 @@ use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{EpisodeRow, PdrRow, Summary};
 
+pub(crate) use self::central::CentralLearning;
 pub(crate) use self::curve::CurveLearning;
 pub use self::curve::Curves;
 pub(crate) use self::real::RealLearning;
@@ -19,8 +21,8 @@ pub(crate) trait Learning: Plugin {
     fn train(&mut self, round: &Round) -> Result<(), PluginError>;
 
     /// What the vehicles that delivered say of the model that they were sent.
-    fn reports(&self, _round: &Round) -> Result<Vec<(VehicleId, TrainingReport)>, PluginError> {
-        Ok(Vec::new())
+    fn reports(&self, _round: &Round) -> Vec<(VehicleId, TrainingReport)> {
+        Vec::new()
     }
 
     fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError>;

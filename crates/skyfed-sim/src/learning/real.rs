@@ -1,18 +1,18 @@
+mod parcel;
 mod tally;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use skyfed_core::plugin::{Plugin, PluginError, Update};
-use skyfed_core::{
-    Dataset, Samples, SettingError, Tensor, TrainingReport, UavId, VehicleId, state,
-};
+use skyfed_core::plugin::{Compressor, Plugin, PluginError};
+use skyfed_core::{Dataset, Samples, Tensor, TrainingReport, UavId, VehicleId, state};
 use skyfed_fl::attack::LyingUavs;
 use skyfed_fl::model::{Evaluation, Model, TrainingSettings};
 use skyfed_fl::partition::validation_samples;
 use skyfed_fl::{Clients, Equipment, Federation, Review};
 use skyfed_io::run_folder::{PdrRow, Summary, TrustSummary};
 
+use self::parcel::Parcel;
 use self::tally::Tally;
 use super::Learning;
 use crate::engine::Round;
@@ -31,7 +31,9 @@ pub(crate) struct RealLearning {
     clients: Clients,
     liars: LyingUavs,
     federation: Federation,
-    in_flight: BTreeMap<UavId, Vec<Update>>,
+    needs_reports: bool,
+    staleness_exponent: f64,
+    in_flight: BTreeMap<VehicleId, Parcel>,
     tally: Tally,
 }
 
@@ -40,19 +42,18 @@ impl RealLearning {
         workshop @ Workshop { scenario, data }: &Workshop,
         registry: &Registry,
         model: Box<dyn Model>,
+        compressor: Option<Box<dyn Compressor>>,
         rows: Vec<Vec<u32>>,
-        uavs: usize,
     ) -> Result<Self, Error> {
         let Scenario { aggregation, training, attack, evaluation, .. } = scenario;
-        if scenario.model.is_resnet() && scenario.keeps_reputations() {
-            let cause = "the reputation score takes many honest updates of a ResNet for poison";
-            let remedy = "start from the preset baseline, or set aggregation.screen=none and another selection.method";
-            return Err(SettingError::new("model.name", cause, remedy).into());
-        }
+        let uavs = scenario.station_count();
         let seed = scenario.root_seed();
         let mut clients = Clients::new(Arc::clone(data), rows, training, seed);
         if let Some(kind) = registry.attacks.make(&attack.kind, workshop)? {
             clients.recruit(kind, attack);
+        }
+        if let Some(compressor) = compressor {
+            clients.compress_with(compressor, scenario.compression.feeds_back());
         }
         let briefing = scenario.briefing();
         let rule = |_| {
@@ -65,7 +66,8 @@ impl RealLearning {
             training: training.clone(),
             seed: seed.purpose("screen"),
         };
-        let mut federation = Federation::new(equipment, &model.initial_parameters(seed), rules);
+        let mut federation = Federation::new(equipment, &model.initial_parameters(seed), rules)
+            .with_optimisers(aggregation);
         if scenario.keeps_reputations() {
             federation = federation.with_reputations(scenario.reputation, aggregation.screen);
         }
@@ -79,6 +81,8 @@ impl RealLearning {
             clients,
             liars: LyingUavs::new(attack, uavs, seed)?,
             federation,
+            needs_reports: scenario.selection.needs_training_reports(),
+            staleness_exponent: aggregation.staleness_exponent,
             in_flight: BTreeMap::new(),
             tally: Tally::default(),
         })
@@ -90,7 +94,7 @@ impl RealLearning {
     }
 
     fn evaluate(&self, samples: &Samples, most: usize) -> Result<Evaluation, PluginError> {
-        self.model.evaluate(&self.federation.merged(), samples, most.min(samples.len()))
+        self.model.evaluate(&self.federation.merged(), samples, most)
     }
 }
 
@@ -100,30 +104,39 @@ impl Learning for RealLearning {
         let cohort: Vec<VehicleId> = round.delivered().collect();
         let (model, parameters) =
             (self.model.as_ref(), self.federation.parameters(round.start.uav));
-        let updates = self.clients.train(model, parameters, round.start.round, &cohort)?;
-        self.in_flight.insert(round.start.uav, updates);
+        let round = round.start.round;
+        for update in self.clients.train(model, parameters, round, &cohort)? {
+            let report = || self.clients.report(model, parameters, round, update.vehicle);
+            let report = self.needs_reports.then(report).transpose()?;
+            let statistics = parameters[model.statistics()].to_vec();
+            self.in_flight.insert(update.vehicle, Parcel { update, round, statistics, report });
+        }
         Ok(())
     }
 
-    fn reports(&self, round: &Round) -> Result<Vec<(VehicleId, TrainingReport)>, PluginError> {
-        let (model, parameters) =
-            (self.model.as_ref(), self.federation.parameters(round.start.uav));
-        let report = |id| Ok((id, self.clients.report(model, parameters, round.start.round, id)?));
-        round.delivered().map(report).collect()
+    fn reports(&self, round: &Round) -> Vec<(VehicleId, TrainingReport)> {
+        round.delivered().filter_map(|id| Some((id, self.in_flight.get(&id)?.report?))).collect()
     }
 
-    fn aggregate(&mut self, round: &Round) -> Result<Review, PluginError> {
-        let (uav, round) = (round.start.uav, round.start.round);
+    fn aggregate(&mut self, cell: &Round) -> Result<Review, PluginError> {
+        let (uav, round) = (cell.start.uav, cell.start.round);
         self.schedule(round);
-        let updates = self.in_flight.remove(&uav).unwrap_or_default();
-        let review = self.federation.aggregate(self.model.as_ref(), uav, round, updates)?;
-        self.tally.add(&self.clients, uav, round, &review);
+        let (model, now) = (self.model.as_ref(), self.federation.parameters(uav));
+        let (mut updates, mut poisoned) = (Vec::new(), BTreeSet::new());
+        for (id, parcel) in cell.delivered().filter_map(|id| self.in_flight.remove_entry(&id)) {
+            poisoned.extend(self.clients.attacks_in(parcel.round, id).then_some(id));
+            updates.push(parcel.open(model, now, round, self.staleness_exponent));
+        }
+        let review = self.federation.aggregate(model, uav, round, updates)?;
+        self.clients.hear(&review.verdicts);
+        self.tally.add(&self.clients, uav, &poisoned, &review);
         Ok(review)
     }
 
     fn merge(&mut self, round: u32) -> Result<(), PluginError> {
         let Self { federation, liars, clients, .. } = self;
         federation.merge(round, |uav, told| liars.falsify(round, uav, told, clients.attackers()));
+        clients.hear_merge();
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use skyfed_control::selector::SelectionSettings;
 use skyfed_core::{Dataset, Seed};
 use skyfed_fl::ReputationSettings;
 use skyfed_fl::aggregation::AggregationSettings;
+use skyfed_fl::compression::CompressionSettings;
 use skyfed_fl::model::TrainingSettings;
 use skyfed_world::UavSettings;
 use skyfed_world::channel::ChannelSettings;
@@ -15,6 +16,7 @@ use skyfed_world::traffic::MobilitySettings;
 use crate::scenario::Scenario;
 
 /// For those that decide on a UAV's behalf: placements, selectors, schedulers and aggregators.
+/// Compressors get it too.
 ///
 /// ```
 /// skyfed_sim::Registry::default().aggregators.add("mine", |told| Err(format!("{:?}", told.training).into()));
@@ -38,6 +40,7 @@ pub struct Briefing {
     pub selection: SelectionSettings,
     pub scheduler: SchedulerSettings,
     pub training: TrainingSettings,
+    pub compression: CompressionSettings,
     pub aggregation: AggregationSettings,
     pub reputation: ReputationSettings,
     /// The most vehicles that a built-in selector could pick in a round.
@@ -61,6 +64,7 @@ impl Scenario {
             selection: self.selection.clone(),
             scheduler: self.scheduler.clone(),
             training: self.training.clone(),
+            compression: self.compression.clone(),
             aggregation: self.aggregation.clone(),
             reputation: self.reputation,
             largest_cohort: self.largest_cohort(),

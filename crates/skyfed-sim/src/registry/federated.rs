@@ -1,4 +1,4 @@
-//! The built-in selectors, attacks and aggregators.
+//! The built-in selectors, attacks, compressors and aggregators.
 
 use skyfed_control::selector::{All, ByReputation, Fair, RandomChoice};
 use skyfed_control::selector::{BestChannel, FedCs, Oort, RoundRobin, TopReputation};
@@ -8,6 +8,7 @@ use skyfed_fl::aggregation::{
 use skyfed_fl::attack::{
     Adaptive, Alie, Backdoor, Disguised, FreeRider, Gaussian, Ipm, LabelFlip, MinMax, SignFlip,
 };
+use skyfed_fl::compression::{Qsgd, TopK};
 use skyfed_fl::partition::validation_samples;
 use skyfed_fl::reputation::Form;
 
@@ -58,6 +59,10 @@ pub(super) fn register(registry: &mut Registry) {
         .add("disguised", |Workshop { scenario: s, .. }| {
             Ok(Some(Box::new(Disguised::new(&s.attack))))
         });
+    (registry.compressors)
+        .add("none", |_| Ok(None))
+        .add("qsgd", |s| Ok(Some(Box::new(Qsgd::new(&s.compression)))))
+        .add("top-k", |s| Ok(Some(Box::new(TopK::new(&s.compression)))));
     (registry.aggregators)
         .add("fedavg", |_| Ok(Box::new(FedAvg)))
         .add("krum", |s| {

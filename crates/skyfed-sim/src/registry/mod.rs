@@ -10,7 +10,7 @@ use skyfed_control::placement::{Follow, Hover, Patrol};
 use skyfed_control::scheduler::{Equalise, Full, Nominal, RandomShares, Robust};
 use skyfed_core::SettingError;
 use skyfed_core::placement::Placement;
-use skyfed_core::plugin::{Aggregator, Attack, PluginError, Scheduler, Selector};
+use skyfed_core::plugin::{Aggregator, Attack, Compressor, PluginError, Scheduler, Selector};
 use skyfed_fl::model::Model;
 
 pub use self::briefing::{Briefing, Workshop};
@@ -67,13 +67,14 @@ pub struct Registry {
     pub selectors: Catalogue<Box<dyn Selector>>,
     pub schedulers: Catalogue<Box<dyn Scheduler>>,
     pub attacks: Catalogue<Option<Box<dyn Attack>>, Workshop>,
+    pub compressors: Catalogue<Option<Box<dyn Compressor>>>,
     pub aggregators: Catalogue<Box<dyn Aggregator>>,
     pub models: Catalogue<Box<dyn Model>, Workshop>,
 }
 
 impl Registry {
     /// Each key that names a plug-in, with the names that it accepts.
-    pub(crate) fn choices(&self) -> [(&'static str, Vec<&str>); 6] {
+    pub(crate) fn choices(&self) -> [(&'static str, Vec<&str>); 7] {
         let (key, mut placements) = self.placements.choices();
         placements.insert(0, "auto");
         [
@@ -81,6 +82,7 @@ impl Registry {
             self.selectors.choices(),
             self.schedulers.choices(),
             self.attacks.choices(),
+            self.compressors.choices(),
             self.aggregators.choices(),
             self.models.choices(),
         ]
@@ -94,6 +96,7 @@ impl Default for Registry {
             selectors: Catalogue::new("selection.method"),
             schedulers: Catalogue::new("scheduler.method"),
             attacks: Catalogue::new("attack.kind"),
+            compressors: Catalogue::new("compression.method"),
             aggregators: Catalogue::new("aggregation.method"),
             models: Catalogue::new("model.name"),
         };

@@ -2,7 +2,7 @@
 
 use skyfed_fl::aggregation::Mixing;
 use skyfed_fl::attack::Lie;
-use skyfed_fl::model::{Mode, Schedule};
+use skyfed_fl::model::{Method, Mode, Schedule};
 use skyfed_fl::partition::Partition;
 use skyfed_world::channel::{Blockage, Spectrum};
 
@@ -22,6 +22,7 @@ impl Scenario {
             self.selection.method.as_str(),
             "epsilon-greedy" | "dqn" | "dueling" | "actor-critic"
         );
+        let (method, compressor) = (self.training.method, self.compression.method.as_str());
         let rules: &[(&[&str], bool, &str)] = &[
             (&["agent.", "policy.", "cost.loss_weight"], !training, "only `skyfed train` reads it"),
             (&["sidelink."], supervised, "it needs a preset on the sidelink: frl or highway"),
@@ -32,6 +33,10 @@ impl Scenario {
                     "model.",
                     "training.",
                     "task.",
+                    "compression.",
+                    "aggregation.server",
+                    "aggregation.buffer",
+                    "aggregation.staleness",
                     "aggregation.screen",
                     "aggregation.validation",
                     "reputation.",
@@ -54,6 +59,48 @@ impl Scenario {
                 self.kind == Kind::Sidelink,
                 "the sidelink alone has no UAV, and takes its radio from [sidelink]",
             ),
+            (
+                &[
+                    "channel.",
+                    "selection.method",
+                    "scheduler.",
+                    "relay.",
+                    "task.",
+                    "compression.",
+                    "aggregation.",
+                    "reputation.",
+                ],
+                self.trains_by(Method::Central),
+                "in central training no vehicle sends anything",
+            ),
+            (&["training.mu"], method != Method::FedProx, "it needs training.method=fedprox"),
+            (
+                &["training.epochs", "training.momentum"],
+                method == Method::FedSgd,
+                "fedsgd takes one step in a round",
+            ),
+            (
+                &["aggregation.server_momentum"],
+                method.server_moments() == 0,
+                "it needs training.method=fedavgm, fedadam or fedyogi",
+            ),
+            (
+                &["aggregation.server_beta2", "aggregation.server_tau"],
+                method.server_moments() < 2,
+                "it needs training.method=fedadam or fedyogi",
+            ),
+            (
+                &["aggregation.buffer", "aggregation.staleness"],
+                method != Method::FedBuff,
+                "it needs training.method=fedbuff",
+            ),
+            (&["compression."], compressor == "none", "it needs a compression.method"),
+            (
+                &["compression.levels", "compression.bucket"],
+                compressor == "top-k",
+                "it needs compression.method=qsgd",
+            ),
+            (&["compression.share"], compressor == "qsgd", "it needs compression.method=top-k"),
             (
                 &["scheduler.policy"],
                 self.scheduler.method != "policy",

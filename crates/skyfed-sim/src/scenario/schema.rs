@@ -113,7 +113,10 @@ impl<'a> Node<'a> {
             }
             ("string", Value::String(text)) => match self.choices() {
                 choices if choices.is_empty() || choices.contains(&text.as_str()) => Ok(()),
-                choices => refuse(format!("{text:?} is unknown{}", hint(text, choices))),
+                choices => {
+                    let hint = root.home_of(text).unwrap_or_else(|| hint(text, choices));
+                    refuse(format!("{text:?} is unknown{hint}"))
+                }
             },
             ("boolean", Value::Bool(_)) => Ok(()),
             (_, Value::Null) => refuse("it is empty or not finite".into()),
@@ -121,6 +124,16 @@ impl<'a> Node<'a> {
             (_, Value::Array(_)) => refuse("it cannot be a list".into()),
             (_, other) => refuse(format!("it cannot be {other}")),
         }
+    }
+
+    /// Suggests the other section's `method` that this word belongs to, if there is just one.
+    fn home_of(self, word: &str) -> Option<String> {
+        let takes_it = |section: Self| {
+            section.field("method").is_some_and(|key| key.choices().contains(&word))
+        };
+        let mut homes = self.fields().filter(|&(name, section)| name != "frl" && takes_it(section));
+        let (section, _) = homes.next().filter(|_| homes.next().is_none())?;
+        Some(format!(" (did you mean {section}.method={word}?)"))
     }
 
     fn check_table(

@@ -10,7 +10,8 @@ use skyfed_core::{CostWeights, RoundTerms, Seed};
 use skyfed_fl::ReputationSettings;
 use skyfed_fl::aggregation::{AggregationSettings, Screen};
 use skyfed_fl::attack::AttackSettings;
-use skyfed_fl::model::{Mode, ModelSettings, TrainingSettings};
+use skyfed_fl::compression::CompressionSettings;
+use skyfed_fl::model::{Method, Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
 use skyfed_fl::reputation::Form;
 use skyfed_io::data::FileOptions;
@@ -67,6 +68,7 @@ pub struct Scenario {
     pub training: TrainingSettings,
     pub selection: SelectionSettings,
     pub scheduler: SchedulerSettings,
+    pub compression: CompressionSettings,
     pub aggregation: AggregationSettings,
     pub reputation: ReputationSettings,
     pub attack: AttackSettings,
@@ -100,6 +102,7 @@ impl Default for Scenario {
             training: Default::default(),
             selection: Default::default(),
             scheduler: Default::default(),
+            compression: Default::default(),
             aggregation: Default::default(),
             reputation: Default::default(),
             attack: Default::default(),
@@ -135,7 +138,13 @@ impl Scenario {
     }
 
     pub fn keeps_reputations(&self) -> bool {
-        self.aggregation.screen == Screen::Reputation || self.selection.method == "reputation"
+        !self.trains_by(Method::Central)
+            && (self.aggregation.screen == Screen::Reputation
+                || self.selection.method == "reputation")
+    }
+
+    pub fn trains_by(&self, method: Method) -> bool {
+        self.kind == Kind::Supervised && self.training.method == method
     }
 
     /// Printed reputations have no threshold, so they catch nobody.
@@ -158,7 +167,7 @@ impl Scenario {
     /// Whether vehicles are selected and send anything to the UAV for learning.
     pub fn uses_uplink(&self) -> bool {
         match self.kind {
-            Kind::Supervised => true,
+            Kind::Supervised => self.training.method != Method::Central,
             Kind::Frl => matches!(self.frl.mode, FrlMode::Federated | FrlMode::Offload),
             Kind::Sidelink => false,
         }

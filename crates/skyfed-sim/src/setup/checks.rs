@@ -2,13 +2,12 @@
 
 use skyfed_control::allocation::{Job, widest_share_hz};
 use skyfed_core::{Point, SettingError, Trace, Uav, VehicleId};
+use skyfed_fl::model::{Method, Mode, OptimiserKind};
 use skyfed_world::channel::{Blockage, Spectrum};
 use skyfed_world::{World, propulsion_power_w};
 
 use crate::engine::Rules;
 use crate::scenario::{Kind, Scenario};
-
-const MOST_UPDATE_GIB: f64 = 16.0;
 
 pub(crate) fn check_stations(scenario: &Scenario) -> Result<(), SettingError> {
     let uav = &scenario.uav;
@@ -34,6 +33,57 @@ pub(crate) fn check_stations(scenario: &Scenario) -> Result<(), SettingError> {
         return Err(SettingError::new("uav.replacement_s", cause, "remove it"));
     }
     check_lone_uav(scenario, "the sidelink has one UAV, and no other station")
+}
+
+/// Refuses what the federated method has no meaning with.
+pub(crate) fn check_method(scenario: &Scenario) -> Result<(), SettingError> {
+    let Scenario { training, uav, .. } = scenario;
+    let (cause, conflicts): (_, &[(bool, &str, &str)]) = match training.method {
+        Method::Scaffold => (
+            "scaffold reads a vehicle's gradient off steps of plain SGD",
+            &[
+                (training.optimiser != OptimiserKind::Sgd, "training.optimiser", "give sgd"),
+                (training.momentum > 0.0, "training.momentum", "give 0"),
+            ],
+        ),
+        Method::FedBuff => (
+            "under fedbuff an upload outlasts its round, so it must not depend on later ones",
+            &[
+                (uav.placement_name() != "hover", "uav.placement", "give hover"),
+                (uav.replacement_s > 0.0, "uav.replacement_s", "remove it"),
+                (scenario.relay.enabled, "relay.enabled", "remove it"),
+                (
+                    scenario.station_count() > 1 && scenario.channel.spectrum == Spectrum::Shared,
+                    "channel.spectrum",
+                    "give split",
+                ),
+            ],
+        ),
+        Method::Central => (
+            "central training has one learner and no updates",
+            &[
+                (scenario.attack.kind != "none", "attack.kind", "give none"),
+                (training.mode == Some(Mode::Curve), "training.mode", "give real"),
+            ],
+        ),
+        _ => return Ok(()),
+    };
+    if let Some(&(_, key, remedy)) = conflicts.iter().find(|(is_so, ..)| *is_so) {
+        return Err(SettingError::new(key, cause, remedy));
+    }
+    let places = scenario.largest_cohort();
+    match training.method {
+        Method::Central => check_lone_uav(scenario, cause),
+        Method::FedBuff if scenario.aggregation.buffer > Some(places) => {
+            let cause = format!("at most {places} vehicles work for a UAV at once");
+            Err(SettingError::new(
+                "aggregation.buffer",
+                cause,
+                "lower it, or raise selection.count",
+            ))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn check_lone_uav(scenario: &Scenario, cause: &str) -> Result<(), SettingError> {
@@ -142,21 +192,4 @@ pub(super) fn check_link_budget(
         "raise the deadline, channel.bandwidth_hz or the transmit powers, or lower uav.altitude_m"
     };
     Err(SettingError::new("scheduler.deadline_s", cause, remedy))
-}
-
-pub(super) fn check_memory(
-    scenario: &Scenario,
-    vehicles: usize,
-    model_bits: f64,
-) -> Result<(), SettingError> {
-    let cohort = scenario.largest_cohort().saturating_mul(scenario.station_count()).min(vehicles);
-    let gib = cohort as f64 * model_bits / 8.0 / f64::from(1 << 30);
-    if gib <= MOST_UPDATE_GIB {
-        return Ok(());
-    }
-    let cause =
-        format!("{cohort} updates take {gib:.0} GiB, and the limit is {MOST_UPDATE_GIB} GiB");
-    let key =
-        if scenario.selection.method == "all" { "selection.method" } else { "selection.count" };
-    Err(SettingError::new(key, cause, "select fewer vehicles in a round"))
 }

@@ -1,24 +1,26 @@
 //! From a scenario to the parts of a run, refusing one that cannot work.
 
 mod checks;
+mod memory;
 mod owners;
+mod work;
 
 use std::sync::Arc;
 
-use skyfed_core::{Point, Seed, SettingError, Task, Trace, VehicleId};
-use skyfed_fl::model::Model;
+use skyfed_core::{Point, Seed, SettingError, Trace, VehicleId};
+use skyfed_fl::model::Method;
 use skyfed_fl::partition::{Deal, Partition};
 use skyfed_world::traffic::Traffic;
 use skyfed_world::{Battery, World, WorldSettings};
 
-pub(crate) use self::checks::{check_coverage, check_lone_uav, check_stations};
-use self::checks::{check_link_budget, check_memory};
+use self::checks::check_link_budget;
+pub(crate) use self::checks::{check_coverage, check_lone_uav, check_method, check_stations};
+pub(crate) use self::memory::Memory;
 pub(crate) use self::owners::settled;
+pub(crate) use self::work::Work;
 use crate::Inputs;
-use crate::engine::{Engine, Rules, Workload};
+use crate::engine::{Buffering, Engine, Rules};
 use crate::scenario::{Kind, Scenario};
-
-pub(crate) const BITS_PER_PARAMETER: f64 = 32.0;
 
 pub(crate) fn build_world(
     scenario: &Scenario,
@@ -69,39 +71,24 @@ pub(crate) fn deal_samples(
     })
 }
 
-/// The work of vehicles that train this model on these rows, and the model's size.
-pub(crate) fn workload(
-    scenario: &Scenario,
-    rows: &[Vec<u32>],
-    model: &dyn Model,
-) -> (Workload, f64) {
-    let Scenario { training, fleet, task, .. } = scenario;
-    let bits = BITS_PER_PARAMETER * model.parameter_count() as f64;
-    let cycles_per_sample =
-        training.epochs as f64 * model.training_flops_per_sample() * fleet.cycles_per_flop;
-    let own_task = |rows: &Vec<u32>| Task { cycles: cycles_per_sample * rows.len() as f64, bits };
-    let seed = scenario.root_seed().purpose("tasks");
-    let workload = match task.bits {
-        Some(bits) => Workload::Drawn { bits, cycles_per_bit: task.cycles_per_bit, seed },
-        None => Workload::Fixed(rows.iter().map(own_task).collect()),
-    };
-    (workload, bits)
-}
-
 pub(crate) fn build_engine(
     scenario: &Scenario,
     world: World,
-    (workload, model_bits): (Workload, f64),
+    Work { workload, model_bits, period_s }: Work,
 ) -> Result<Engine, SettingError> {
+    let places = scenario.largest_cohort().min(world.devices.len());
+    let updates = scenario.aggregation.buffer.unwrap_or(places.div_ceil(2));
+    let is_alone = scenario.station_count() == 1;
     let rules = Rules {
         terms: scenario.terms(),
         model_bits,
         workload,
         energy_budget_j: scenario.fleet.energy_budget_j,
-        period_s: (scenario.kind != Kind::Supervised).then(|| scenario.episode_s()),
+        period_s,
+        buffering: scenario.trains_by(Method::FedBuff).then_some(Buffering { updates, places }),
         rounds: scenario.rounds,
         stop_time_s: scenario.stop.time_s,
-        merge_every: scenario.aggregation.merge_every,
+        merge_every: if is_alone { 1 } else { scenario.aggregation.merge_every },
         battery: Battery::full(&scenario.uav),
         replacement_s: scenario.uav.replacement_s,
     };
@@ -111,13 +98,12 @@ pub(crate) fn build_engine(
     {
         return Err(SettingError::new(
             "stop.time_s",
-            format!("the first episode lasts {period_s} s"),
+            format!("the first round lasts {period_s} s"),
             "give a later time",
         ));
     }
     if scenario.uses_uplink() {
         check_link_budget(scenario, &world, &rules)?;
-        check_memory(scenario, world.devices.len(), model_bits)?;
     }
     Ok(Engine::new(world, rules))
 }

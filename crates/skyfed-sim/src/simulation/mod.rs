@@ -1,20 +1,21 @@
 //! A whole run in memory: the engine, with plug-ins and learning to answer it.
 
+mod learner;
 mod rounds;
 mod rows;
 
 use skyfed_core::placement::Placement;
 use skyfed_core::plugin::{Scheduler, Selector};
-use skyfed_core::{SettingError, Task, Tensor, VehicleId, state};
+use skyfed_core::{SettingError, Tensor, VehicleId, state};
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{EpisodeRow, Map, RoundRow, StationRow, UploadRow};
 
+use self::learner::Learner;
 pub use self::rounds::{Findings, Finished};
-use crate::engine::{Engine, StopReason, Workload};
-use crate::frl::{FederatedRl, SidelinkAlone};
-use crate::learning::{CurveLearning, Curves, Learning, RealLearning};
+use crate::engine::{Engine, StopReason};
+use crate::learning::{Curves, Learning};
 use crate::scenario::{Kind, Scenario};
-use crate::{Error, Inputs, Registry, Workshop, setup};
+use crate::{Error, Inputs, Registry, setup};
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "the small one comes once in a run")]
@@ -32,6 +33,8 @@ pub struct Simulation {
     pub(crate) selectors: Vec<Box<dyn Selector>>,
     schedulers: Vec<Box<dyn Scheduler>>,
     pub(crate) learning: Box<dyn Learning>,
+    /// Estimated where samples are really trained on.
+    pub(crate) memory: Option<setup::Memory>,
     station_rows: Vec<StationRow>,
 }
 
@@ -62,36 +65,12 @@ impl Simulation {
             return Err(SettingError::new("selection.method", cause, remedy).into());
         }
         setup::check_stations(scenario)?;
-        let data = &inputs.data;
         let world = setup::build_world(scenario, inputs.trace.as_ref(), scenario.root_seed())?;
         if scenario.kind != Kind::Sidelink {
             setup::check_coverage(scenario, &world, inputs.trace.as_deref())?;
         }
-        let alike = |task: Task| (Workload::Fixed(vec![task; world.devices.len()]), task.bits);
-        let (work, learning): (_, Box<dyn Learning>) = match scenario.kind {
-            Kind::Supervised => {
-                let rows = setup::deal_samples(scenario, &world, inputs)?;
-                let workshop = Workshop { scenario: scenario.clone(), data: data.clone() };
-                let model = registry.models.make(&scenario.model.name, &workshop)?;
-                let work = setup::workload(scenario, &rows, model.as_ref());
-                match curves {
-                    Some(curves) => (work, Box::new(CurveLearning::new(curves))),
-                    None => {
-                        let uavs = world.uavs.len();
-                        let real = RealLearning::new(&workshop, registry, model, rows, uavs)?;
-                        (work, Box::new(real))
-                    }
-                }
-            }
-            Kind::Frl => {
-                let learning = FederatedRl::new(scenario, inputs, registry, &world)?;
-                (alike(learning.task()), Box::new(learning))
-            }
-            Kind::Sidelink => (
-                alike(Task { cycles: 0.0, bits: 0.0 }),
-                Box::new(SidelinkAlone::new(scenario, &world)?),
-            ),
-        };
+        let Learner { work, learning, memory } =
+            Learner::new(scenario, inputs, registry, &world, curves)?;
         let mut engine = setup::build_engine(scenario, world, work)?;
         engine.report_loss(learning.validate()?.loss);
 
@@ -107,6 +86,7 @@ impl Simulation {
             inputs: inputs.clone(),
             engine,
             learning,
+            memory,
             station_rows: Vec::new(),
         };
         if let Some(in_range) = simulation.until_select()?.cloned() {
@@ -122,6 +102,11 @@ impl Simulation {
 
     pub fn inputs(&self) -> &Inputs {
         &self.inputs
+    }
+
+    /// About the most memory that real supervised training will take.
+    pub fn memory_bytes(&self) -> Option<f64> {
+        self.memory.as_ref().map(setup::Memory::bytes)
     }
 
     pub fn vehicle_count(&self) -> usize {

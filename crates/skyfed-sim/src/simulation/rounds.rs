@@ -110,8 +110,7 @@ impl Simulation {
                     engine.trained();
                 }
                 Step::Aggregate(round) => {
-                    let wanted = scenario.selection.needs_training_reports();
-                    let reports = if wanted { learning.reports(round)? } else { Vec::new() };
+                    let reports = learning.reports(round);
                     findings.add(learning.aggregate(round)?);
                     let worth = |id| (id, findings.accepted.get(&id).copied().unwrap_or(0.0));
                     let worth: Vec<_> = round.outcomes().map(|(pick, _)| worth(pick.id)).collect();

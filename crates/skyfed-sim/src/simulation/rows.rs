@@ -1,7 +1,7 @@
 //! A finished round as rows of the run folder.
 
-use skyfed_core::{Allocation, Candidate};
-use skyfed_fl::model::Evaluation;
+use skyfed_core::Candidate;
+use skyfed_fl::model::{Evaluation, Method};
 use skyfed_io::run_folder::{RoundRow, StationRow, UploadRow};
 use skyfed_world::Played;
 
@@ -12,6 +12,9 @@ impl Simulation {
     pub(super) fn round_row(&mut self, finished: &Finished, test: Option<Evaluation>) -> RoundRow {
         let Finished { round, findings, validation } = finished;
         let count = |of: fn(&Round) -> usize| round.cells.iter().map(of).sum::<usize>() as u32;
+        // The yardstick is of a round that waits for all of its uploads.
+        let has_hindsight =
+            ![Method::FedBuff, Method::Central].into_iter().any(|m| self.scenario.trains_by(m));
         RoundRow {
             round: round.number(),
             time_s: round.end_s(),
@@ -23,7 +26,7 @@ impl Simulation {
             selected: count(|cell| cell.played.len()),
             delivered: count(|cell| cell.delivered().count()),
             resource_cost: round.resource_cost(),
-            hindsight_cost: self.hindsight_cost(round),
+            hindsight_cost: has_hindsight.then(|| self.hindsight_cost(round)),
             in_range: count(|cell| cell.in_range.len()),
             accepted: findings.accepted.len() as u32,
             non_finite: findings.non_finite,
@@ -44,9 +47,9 @@ impl Simulation {
     pub(super) fn upload_rows(&self, finished: &Finished) -> Vec<UploadRow> {
         let mut rows = Vec::new();
         for cell in &finished.round.cells {
-            for (outcome, allocation) in cell.outcomes().zip(&cell.allocations) {
+            for (index, outcome) in cell.outcomes().enumerate() {
                 let accepted = finished.findings.accepted.contains_key(&outcome.0.id);
-                rows.push(self.upload_row(cell, outcome, allocation, accepted));
+                rows.push(self.upload_row(cell, index, outcome, accepted));
             }
         }
         rows
@@ -54,11 +57,12 @@ impl Simulation {
 
     fn upload_row(
         &self,
-        Round { start, .. }: &Round,
+        cell @ Round { start, .. }: &Round,
+        index: usize,
         (vehicle, played): (&Candidate, &Played),
-        allocation: &Allocation,
         accepted: bool,
     ) -> UploadRow {
+        let (allocation, staleness) = (cell.allocations[index], cell.head_start(index).rounds);
         UploadRow {
             round: start.round,
             uav: start.uav.0,
@@ -78,13 +82,14 @@ impl Simulation {
             download_s: played.download_s,
             x_m: vehicle.position.x_m,
             y_m: vehicle.position.y_m,
-            poisoned: self.learning.attacks_in(start.round, vehicle.id),
+            poisoned: self.learning.attacks_in(start.round - staleness, vehicle.id),
             via_uav: played.handover.map(|handover| handover.via.0),
             handover_s: played.handover_s(),
             relay: played
                 .relay
                 .map(|relay| self.inputs.vehicle_name(&self.scenario, relay.vehicle)),
             relay_energy_j: played.relay.map_or(0.0, |relay| relay.energy_j),
+            staleness,
         }
     }
 }

@@ -51,7 +51,8 @@ impl Study {
         Ok(pending)
     }
 
-    /// Runs cells from [`Study::pending`] on every thread of the current pool, and tells `on_cell`
+    /// Runs cells from [`Study::pending`] on as many threads of the current pool as memory allows,
+    /// and tells `on_cell`
     /// how each ended.
     pub fn run(
         &self,
@@ -63,9 +64,10 @@ impl Study {
         let (next, on_cell) = (AtomicUsize::new(0), Mutex::new(on_cell));
         // One cell at a time on each thread bounds the memory: in a parallel iterator, a thread
         // that waits inside a cell would start another. A thread with no cell left helps the rest.
-        let failures = rayon::broadcast(|_| {
+        let failures = rayon::broadcast(|thread| {
             let mut failures = Vec::new();
-            while let Some(&cell) = cells.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let has_room = self.arms.iter().all(|arm| thread.index() < arm.most_at_once);
+            while has_room && let Some(&cell) = cells.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let outcome =
                     self.arms[cell.arm].run(cell.seed, registry, &self.cell_path(folder, cell));
                 on_cell.lock().expect("the caller's callback has not panicked")(cell, &outcome);

@@ -9,6 +9,7 @@ use skyfed_io::study_folder::ArmName;
 
 use super::grid::{self, Varied};
 use crate::scenario::{DataSettings, Loaded, Scenario, load};
+use crate::setup::Memory;
 use crate::{Curves, Error, Inputs, Registry, Simulation};
 
 const MOST_ARMS: f64 = 1000.0;
@@ -37,6 +38,8 @@ pub struct Arm {
     pub inputs: Inputs,
     /// In curve mode. They do not depend on the seed, so one fit serves every cell.
     pub curves: Option<Curves>,
+    /// How many of its cells fit in memory together.
+    pub(super) most_at_once: usize,
 }
 
 impl Arm {
@@ -49,7 +52,9 @@ impl Arm {
         let by_curve = scenario.training_mode() == "curve";
         let curves = by_curve.then(|| Curves::fit(scenario, &inputs, registry)).transpose()?;
         let simulation = Simulation::with_curves(scenario, &inputs, registry, curves)?;
-        Ok(Self { id: id.clone(), scenario: simulation.scenario().clone(), inputs, curves })
+        let most_at_once = simulation.memory.as_ref().map_or(usize::MAX, Memory::runs_that_fit);
+        let scenario = simulation.scenario().clone();
+        Ok(Self { id: id.clone(), scenario, inputs, curves, most_at_once })
     }
 
     pub fn scenario_on(&self, seed: u64) -> Scenario {

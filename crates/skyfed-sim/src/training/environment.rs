@@ -7,7 +7,7 @@ use skyfed_control::scheduler::policy::{Encoder, Layout, decode};
 use skyfed_control::selector::RandomChoice;
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
 use skyfed_core::{Allocation, Observation, Seed, SettingError, VehicleId};
-use skyfed_fl::model::Mode;
+use skyfed_fl::model::{Method, Mode};
 use skyfed_rl::{Ending, Environment, Spaces, Transition};
 
 use super::Credit;
@@ -34,6 +34,10 @@ impl Episodes {
                 "use `skyfed run`, in which the vehicles learn",
             )
             .into());
+        }
+        if matches!(scenario.training.method, Method::FedBuff | Method::Central) {
+            let cause = "`train` teaches a scheduler of rounds that wait for their uploads";
+            return Err(SettingError::new("training.method", cause, "choose another").into());
         }
         setup::check_lone_uav(
             scenario,

@@ -129,7 +129,7 @@ impl Selector for Fair {
     fn select(&mut self, in_range: &Observation) -> Result<Vec<VehicleId>, PluginError> {
         let Memory { waits, records, pending } = &mut self.memory;
         let (round, vehicles) = (in_range.round, &in_range.vehicles);
-        let count = self.settings.count.min(vehicles.len());
+        let count = in_range.places(self.settings.count).min(vehicles.len());
         let least = vehicles.len().div_ceil(count.max(1));
         let bound = self.settings.most_wait_rounds.unwrap_or(PATIENCE * least);
         let offers = vehicles.iter().map(|vehicle| {

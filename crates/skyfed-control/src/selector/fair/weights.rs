@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::PluginError;
-use skyfed_nn::{Adam, AdamSettings, Optimiser};
+use skyfed_nn::{Adam, AdamSettings, Stepper};
 
 pub const HIDDEN: usize = 32;
 

@@ -1,6 +1,6 @@
 //! The score between attackers and the defence, which no UAV sees.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use skyfed_core::{History, UavId, VehicleId};
@@ -16,9 +16,15 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, clients: &Clients, uav: UavId, round: u32, review: &Review) {
+    pub fn add(
+        &mut self,
+        clients: &Clients,
+        uav: UavId,
+        poisoned: &BTreeSet<VehicleId>,
+        review: &Review,
+    ) {
         for verdict in &review.verdicts {
-            let poisoned = clients.attacks_in(round, verdict.vehicle);
+            let poisoned = poisoned.contains(&verdict.vehicle);
             self.poisoned_delivered += u64::from(poisoned);
             self.poisoned_accepted += u64::from(poisoned && verdict.accepted);
             if poisoned || !clients.is_attacker(verdict.vehicle) {

@@ -83,7 +83,10 @@ fn in_words(summary: &Summary, report: &Path) -> String {
     let rounds = counted(summary.rounds.into(), "round");
     let [time, wall] = [summary.time_s, summary.wall_s].map(seconds);
     let [vehicles, uav] = [summary.vehicle_energy_j, summary.uav_energy_j].map(energy);
-    let [cost, hindsight] = [summary.resource_cost, summary.hindsight_cost].map(known).map(rounded);
+    let cost = rounded(known(summary.resource_cost));
+    let hindsight =
+        summary.hindsight_cost.map(|cost| format!("; {} with hindsight", rounded(cost)));
+    let hindsight = hindsight.unwrap_or_default();
     let fleet = counted(summary.vehicles, "vehicle");
     let (stations, fleet_lines) = (summary.fleet.stations_noun(), fleet_lines(&summary.fleet));
     let trust_line =
@@ -95,7 +98,7 @@ Accuracy   {accuracy} after {rounds} (stopped by: {stop_reason})
 Time       {time} simulated in {wall}
 Energy     {vehicles} in the vehicles, {uav} in the {stations}
 Uploads    {uploads}: {lost_uploads} lost, {rejected_uploads} screened out; {contributors} of {fleet} contributed
-Cost       {cost} a round; {hindsight} with hindsight
+Cost       {cost} a round{hindsight}
 {trust_line}{fleet_lines}Report     {report}"
     )
 }

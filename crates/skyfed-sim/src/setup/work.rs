@@ -1,0 +1,61 @@
+//! What a round asks of processors and radios.
+
+use skyfed_core::Task;
+use skyfed_core::plugin::Compressor;
+use skyfed_fl::compression::BITS_PER_FLOAT;
+use skyfed_fl::model::{Method, Model};
+
+use crate::engine::Workload;
+use crate::scenario::Scenario;
+
+pub(crate) struct Work {
+    pub workload: Workload,
+    pub model_bits: f64,
+    pub period_s: Option<f64>,
+}
+
+impl Work {
+    /// The same task for every vehicle, in rounds of a fixed length.
+    pub fn periodic(task: Task, vehicles: usize, period_s: f64) -> Self {
+        let workload = Workload::Fixed(vec![task; vehicles]);
+        Self { workload, model_bits: task.bits, period_s: Some(period_s) }
+    }
+
+    /// Of vehicles that train this model on these rows.
+    pub fn federated(
+        scenario: &Scenario,
+        rows: &[Vec<u32>],
+        model: &dyn Model,
+        compressor: Option<&dyn Compressor>,
+    ) -> Self {
+        let bits = |values: usize| BITS_PER_FLOAT * values as f64;
+        let (whole, trained) = (bits(model.parameter_count()), model.trained().len());
+        let control = if scenario.trains_by(Method::Scaffold) { bits(trained) } else { 0.0 };
+        let update = compressor.map_or(bits(trained), |compressor| compressor.bits(trained));
+        let upload = update + bits(model.statistics().len()) + control;
+
+        let cycles = cycles_per_sample(scenario, model) * scenario.training.passes() as f64;
+        let own_task = |rows: &Vec<u32>| Task { cycles: cycles * rows.len() as f64, bits: upload };
+        let workload = match scenario.task.bits {
+            Some(bits) => Workload::Drawn {
+                bits,
+                cycles_per_bit: scenario.task.cycles_per_bit,
+                upload_factor: upload / whole,
+                seed: scenario.root_seed().purpose("tasks"),
+            },
+            None => Workload::Fixed(rows.iter().map(own_task).collect()),
+        };
+        Self { workload, model_bits: whole + control, period_s: None }
+    }
+
+    /// Of a station that takes so many steps by itself, as fast as the fastest vehicle could be.
+    pub fn central(scenario: &Scenario, vehicles: usize, model: &dyn Model, steps: usize) -> Self {
+        let cycles = cycles_per_sample(scenario, model) * (steps * scenario.training.batch) as f64;
+        let [from_hz, to_hz] = scenario.fleet.cpu_hz;
+        Self::periodic(Task { cycles: 0.0, bits: 0.0 }, vehicles, cycles / from_hz.max(to_hz))
+    }
+}
+
+fn cycles_per_sample(scenario: &Scenario, model: &dyn Model) -> f64 {
+    model.training_flops_per_sample() * scenario.fleet.cycles_per_flop
+}
