@@ -44,11 +44,34 @@ impl InputError {
 pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead + Send>, InputError> {
     let file = File::open(path).map_err(|error| InputError::unreadable(path, &error))?;
     let file = BufReader::with_capacity(BUFFER_BYTES, file);
-    Ok(if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz")) {
+    Ok(if extension(path) == "gz" {
         Box::new(BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(file)))
     } else {
         Box::new(file)
     })
+}
+
+/// In lower case, and empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Reads a whole file. One past `max_bytes` is refused unread, with `remedy`.
+pub(crate) fn read_bytes(path: &Path, max_bytes: u64, remedy: &str) -> Result<Vec<u8>, InputError> {
+    let unreadable = |error| InputError::unreadable(path, &error);
+    let file = File::open(path).map_err(unreadable)?;
+    let stated_bytes = file.metadata().map_err(unreadable)?.len();
+    let mut bytes = Vec::new();
+    if stated_bytes <= max_bytes {
+        bytes.reserve_exact(stated_bytes as usize);
+        // A pipe states no length.
+        file.take(max_bytes + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    }
+    if stated_bytes.max(bytes.len() as u64) > max_bytes {
+        let cause = format!("it is larger than the limit of {} MiB", max_bytes >> 20);
+        return Err(InputError::new(path, cause, remedy));
+    }
+    Ok(bytes)
 }
 
 /// What a folder holds, in order of name, without what systems leave there.
@@ -67,14 +90,7 @@ pub(crate) fn is_hidden(path: &Path) -> bool {
 
 /// Reads a UTF-8 file of at most 64 MiB, without its byte-order mark.
 pub fn read_text(path: &Path) -> Result<String, InputError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| InputError::unreadable(path, &error))?;
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        let cause = format!("it is larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
-        return Err(InputError::new(path, cause, "check that this is the file you meant"));
-    }
+    let bytes = read_bytes(path, MAX_TEXT_BYTES, "check that this is the file you meant")?;
     let text = str::from_utf8(&bytes).map_err(|error| {
         InputError::new(path, "it is not UTF-8 text", "save it with the UTF-8 encoding")
             .at_line(line_at(&bytes, error.valid_up_to()))

@@ -1,6 +1,7 @@
-//! Readers of traces and data sets, and the run folder.
+//! Readers of traces, data sets and weights, and the run folder.
 
 pub mod data;
+mod download;
 mod input;
 pub mod onnx;
 mod output;
@@ -11,6 +12,7 @@ mod table;
 mod tensors;
 pub mod trace;
 pub mod training_folder;
+pub mod weights;
 
 pub use input::{InputError, line_at, read_text};
 pub use output::{OutputError, write_atomically};

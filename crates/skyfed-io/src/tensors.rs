@@ -1,17 +1,20 @@
 //! Safetensors files.
 
-use std::fs;
 use std::io;
 use std::path::Path;
 
+use half::{bf16, f16};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use skyfed_core::Tensor;
 
+use crate::input::read_bytes;
 use crate::{InputError, OutputError, write_atomically};
 
 /// The only key of the metadata, since several would be written in any order.
 const NOTE_KEY: &str = "skyfed";
+const MAX_FILE_BYTES: u64 = 4 << 30;
+const REMEDY: &str = "give a whole safetensors file of floating-point weights";
 
 pub(crate) fn write(
     path: &Path,
@@ -35,27 +38,56 @@ fn encode(model: &[Tensor], note: Option<String>) -> Result<Vec<u8>, SafeTensorE
     safetensors::serialize(views, note.map(|note| [(NOTE_KEY.into(), note)].into()))
 }
 
-/// Reads a safetensors file of `F32` tensors, in order of name. Batch norm's count of batches,
+/// Reads a safetensors file of floating-point tensors, in order of name. Batch norm's count of batches,
 /// an integer that nothing here needs, is left out.
 pub fn read_model(path: &Path) -> Result<Vec<Tensor>, InputError> {
     Ok(read(path)?.0)
 }
 
 pub(crate) fn read(path: &Path) -> Result<(Vec<Tensor>, Option<String>), InputError> {
-    let refuse = |cause| InputError::new(path, cause, "give a safetensors file of F32 weights");
-    let bytes = fs::read(path).map_err(|error| InputError::unreadable(path, &error))?;
-    let damaged = |error| refuse(format!("it is not a whole safetensors file: {error}"));
+    let refuse = |cause| InputError::new(path, cause, REMEDY);
+    let bytes = read_bytes(path, MAX_FILE_BYTES, "check that this is the file you meant")?;
+    let damaged = |error| refuse(diagnose(&bytes, &error));
     let (_, header) = SafeTensors::read_metadata(&bytes).map_err(damaged)?;
     let note = header.metadata().as_ref().and_then(|metadata| metadata.get(NOTE_KEY)).cloned();
     let mut tensors = SafeTensors::deserialize(&bytes).map_err(damaged)?.tensors();
     tensors.retain(|(name, _)| !name.ends_with(".num_batches_tracked"));
     tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
     let decode = |(name, view): (String, TensorView)| {
-        if view.dtype() != Dtype::F32 {
-            return Err(refuse(format!("the tensor {name:?} holds {:?} values", view.dtype())));
-        }
-        let values = view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+        let values = match view.dtype() {
+            Dtype::F32 => floats(&view, f32::from_le_bytes),
+            Dtype::F16 => floats(&view, |bytes| f16::from_le_bytes(bytes).into()),
+            Dtype::BF16 => floats(&view, |bytes| bf16::from_le_bytes(bytes).into()),
+            Dtype::F64 => floats(&view, |bytes| f64::from_le_bytes(bytes) as f32),
+            other => return Err(refuse(format!("the tensor {name:?} holds {other:?} values"))),
+        };
         Ok(Tensor { name, shape: view.shape().to_vec(), values })
     };
     Ok((tensors.into_iter().map(decode).collect::<Result<_, _>>()?, note))
+}
+
+fn floats<const BYTES: usize>(view: &TensorView, read: impl Fn([u8; BYTES]) -> f32) -> Vec<f32> {
+    view.data().as_chunks().0.iter().copied().map(read).collect()
+}
+
+/// An error is a cause.
+pub(crate) fn check_whole(bytes: &[u8]) -> Result<(), String> {
+    SafeTensors::read_metadata(bytes).map(drop).map_err(|error| diagnose(bytes, &error))
+}
+
+/// What a file is that does not parse.
+fn diagnose(bytes: &[u8], error: &SafeTensorError) -> String {
+    match bytes {
+        [] => "it is empty".into(),
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => format!("it is cut short or damaged: {error}"),
+        // torch.save writes a zip of pickles, and once wrote a bare one.
+        [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] => {
+            "it is a zip or a pickle, as from torch.save, and not from safetensors.torch.save_file"
+                .into()
+        }
+        _ if bytes.starts_with(b"version https://git-lfs") => {
+            "it is a Git LFS pointer, whose file `git lfs pull` fetches".into()
+        }
+        _ => "it is not a safetensors file".into(),
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skyfed_core::{Dataset, Samples, SettingError, Shape, Trace, VehicleId};
 use skyfed_fl::partition::Partition;
 use skyfed_io::data::{IdxSet, Legend, digits, load_cifar10, load_files, load_idx, load_kitti};
-use skyfed_io::{InputError, scenes};
+use skyfed_io::{InputError, scenes, weights};
 
 use crate::Error;
 use crate::scenario::{DataSet, DataSettings, Kind, Scenario};
@@ -62,7 +62,12 @@ impl Inputs {
             (file, None) => (file.as_deref().map(skyfed_io::trace::read).transpose()?, None),
         };
         let (data, legend) = match scenario.kind {
-            Kind::Supervised => read_data(&scenario.data, on_download)?,
+            Kind::Supervised => {
+                if let Some(source) = &scenario.model.weights {
+                    weights::fetch(source, on_download)?;
+                }
+                read_data(&scenario.data, on_download)?
+            }
             Kind::Frl | Kind::Sidelink => (no_data(), Legend::default()),
         };
         Ok(Self {

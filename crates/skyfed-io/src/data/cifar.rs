@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use skyfed_core::{Dataset, Samples, Shape};
 
 use super::Legend;
-use super::download::{Downloader, cache_folder};
+use crate::download::Cache;
 use crate::input::{self, InputError};
 
 const CLASSES: [&str; 10] =
@@ -36,12 +36,17 @@ pub fn load_cifar10(
     path: Option<&Path>,
     on_download: &dyn Fn(&str),
 ) -> Result<(Dataset, Legend), InputError> {
-    let path = path.map_or_else(|| fetch(on_download), |path| Ok(path.to_owned()))?;
+    let path = match path {
+        Some(path) => path.to_owned(),
+        None => {
+            Cache::of_user(on_download)?.fetch_data("cifar10", BASE_URL, ARCHIVE, ARCHIVE_SHA256)?
+        }
+    };
     path.metadata().map_err(|error| InputError::unreadable(&path, &error))?;
     let homes = [path.clone(), path.join("cifar-10-batches-bin")];
     let home = homes.iter().find(|home| BATCHES.iter().any(|name| home.join(name).is_file()));
     let archive = [path.join(ARCHIVE), path.clone()].into_iter().find(|archive| {
-        archive.is_file() && archive.extension().is_some_and(|end| end == "gz" || end == "tar")
+        archive.is_file() && matches!(input::extension(archive).as_str(), "gz" | "tar")
     });
     let mut batches = match (home, archive) {
         (Some(home), _) => read_folder(home)?,
@@ -53,19 +58,13 @@ pub fn load_cifar10(
     Ok((data, Legend::of_classes(CLASSES)))
 }
 
-fn fetch(on_download: &dyn Fn(&str)) -> Result<PathBuf, InputError> {
-    let cache = cache_folder("cifar10")?;
-    Downloader::new(BASE_URL, &cache, on_download).ensure(ARCHIVE, ARCHIVE_SHA256)?;
-    Ok(cache.join(ARCHIVE))
-}
-
 fn not_the_binary_release(path: &Path, missing: &str) -> InputError {
     let marks = ["data_batch_1", "cifar-10-batches-py", "cifar-10-python.tar.gz"];
     let cause = match marks.iter().any(|mark| path.join(mark).exists() || path.ends_with(mark)) {
         true => "it holds the Python release of CIFAR-10, whose pickles are not read".to_owned(),
         false => format!("it has no {missing}"),
     };
-    let remedy = format!("set data.path to {ARCHIVE} or its folder, or remove it to download that");
+    let remedy = format!("set data.path to {ARCHIVE} or its folder, or unset it to download that");
     InputError::new(path, cause, remedy)
 }
 
@@ -103,6 +102,9 @@ fn read_batch(path: &Path, file: impl Read) -> Result<Vec<u8>, InputError> {
     let cause = match (bytes.len(), labels.find(|(label, _)| usize::from(**label) >= CLASSES.len()))
     {
         (_, Some((label, record))) => format!("record {record} has the label {label}, not 0 to 9"),
+        (BATCH_BYTES, None) if bytes.ends_with(&[0; RECORD_BYTES]) => {
+            "it ends in zeros, as an unfinished copy does".to_owned()
+        }
         (BATCH_BYTES, None) => return Ok(bytes),
         (..BATCH_BYTES, None) => {
             format!("it is cut short: {} of {BATCH_BYTES} bytes are there", bytes.len())
@@ -122,4 +124,44 @@ fn join(batches: Vec<Vec<u8>>) -> Samples {
         }
     }
     samples
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::{Compression, write::GzEncoder};
+
+    use super::*;
+    use crate::download::mock::{Mock, Then, reply};
+
+    /// As in the release, the batches are out of order and among other files.
+    /// All the bytes of batch N are N, and the test batch is 6.
+    fn official_archive() -> Vec<u8> {
+        let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+        let batches = [1, 4, 6, 3, 2, 5].map(|it| (BATCHES[usize::from(it) - 1], it, BATCH_BYTES));
+        for (name, byte, length) in [("readme.html", b'<', 88)].into_iter().chain(batches) {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(length as u64);
+            let bytes = io::repeat(byte).take(length as u64);
+            tar.append_data(&mut header, format!("cifar-10-batches-bin/{name}"), bytes).unwrap();
+        }
+        tar.into_inner().unwrap().finish().unwrap()
+    }
+
+    #[test]
+    fn the_downloaded_archive_is_unpacked_in_order_and_never_misread() {
+        let bytes = official_archive();
+        let (mock, sha256) =
+            (Mock::serve(reply(200, &bytes), Then::HangUp), input::sha256_hex(&bytes));
+        let path =
+            mock.with_cache(|it| it.fetch_data("cifar10", &mock.url, ARCHIVE, &sha256)).unwrap();
+        let load = |path: &Path| load_cifar10(Some(path), &|url| panic!("asked for {url}"));
+        let (Dataset { train, test, .. }, _) = load(&path).unwrap();
+        assert_eq!(train.labels, [1, 2, 3, 4, 5].map(|label| [label; 10_000]).concat());
+        assert_eq!((test.len(), test.image(9_999)), (10_000, &[6; SHAPE.size()][..]));
+        // The second cut takes only gzip's checksum.
+        for length in [bytes.len() / 10, bytes.len() - 6] {
+            std::fs::write(&path, &bytes[..length]).unwrap();
+            assert!(load(path.parent().unwrap()).map(drop).unwrap_err().path.starts_with(&path));
+        }
+    }
 }

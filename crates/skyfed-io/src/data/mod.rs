@@ -2,7 +2,6 @@
 
 mod cifar;
 mod digits;
-mod download;
 mod idx;
 mod images;
 mod kitti;

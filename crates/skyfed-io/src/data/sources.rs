@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use skyfed_core::Dataset;
 
 use super::Legend;
-use super::download::{Downloader, cache_folder};
 use super::idx::read_dataset;
 use crate::InputError;
+use crate::download::Cache;
 
 /// In the order that [`read_dataset`] takes them.
 const FILE_NAMES: [&str; 4] = [
@@ -110,13 +110,12 @@ impl Source {
     }
 
     fn fetch(&self, on_download: &dyn Fn(&str)) -> Result<[PathBuf; 4], InputError> {
-        let cache = cache_folder(self.cache_name)?;
-        let downloader = Downloader::new(self.base_url, &cache, on_download);
-        let files = FILE_NAMES.map(|name| format!("{name}.gz"));
-        for (name, sha256) in files.iter().zip(self.sha256) {
-            downloader.ensure(name, sha256)?;
-        }
-        Ok(files.map(|name| cache.join(name)))
+        let cache = Cache::of_user(on_download)?;
+        let file = |at: usize| {
+            let name = format!("{}.gz", FILE_NAMES[at]);
+            cache.fetch_data(self.cache_name, self.base_url, &name, self.sha256[at])
+        };
+        Ok([file(0)?, file(1)?, file(2)?, file(3)?])
     }
 }
 

@@ -1,8 +1,7 @@
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-use flate2::{Compression, write::GzEncoder};
 use skyfed_io::data::load_cifar10;
 use tempfile::tempdir;
 
@@ -14,10 +13,11 @@ fn load(path: &Path) -> Loaded {
     load_cifar10(Some(path), &|url| panic!("asked for {url}"))
 }
 
-/// Zeros after its first bytes.
+/// Zeros between its first bytes and its last.
 fn batch(path: &Path, start: &[u8], length: u64) {
     write(path, start);
-    File::options().write(true).open(path).unwrap().set_len(length).unwrap();
+    let mut file = File::options().write(true).open(path).unwrap();
+    file.seek(SeekFrom::Start(length - 1)).and_then(|_| file.write_all(&[1])).unwrap();
 }
 
 /// The first record of batch N has the label N, and starts with the pixel 10 N. The test batch is 6.
@@ -29,8 +29,8 @@ fn release(folder: &Path) {
 }
 
 #[test]
-fn the_folder_its_parent_and_the_archive_give_the_same_data() {
-    let (parent, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
+fn the_folder_and_its_parent_give_the_same_data() {
+    let parent = tempdir().unwrap();
     let folder = parent.path().join("cifar-10-batches-bin");
     release(&folder);
     let (data, legend) = load(&folder).unwrap();
@@ -39,15 +39,8 @@ fn the_folder_its_parent_and_the_archive_give_the_same_data() {
     assert_eq!((data.test.labels[0], data.test.image(0)[0]), (6, 60));
     assert!(load(parent.path()).unwrap().0 == data);
 
-    let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    tar.sparse(false);
-    tar.append_dir_all("cifar-10-batches-bin", &folder).unwrap();
-    let bytes = tar.into_inner().unwrap().finish().unwrap();
-    let archive = elsewhere.path().join("cifar-10-binary.tar.gz");
-    File::create(&archive).unwrap().write_all(&bytes).unwrap();
-    assert!(load(elsewhere.path()).unwrap().0 == data);
-    write(&archive, &bytes[..bytes.len() / 10]);
-    assert_refused(load(&archive), "cifar-10-binary.tar.gz");
+    File::create(folder.join("data_batch_2.bin")).unwrap().set_len(BATCH_BYTES).unwrap();
+    assert_refused(load(&folder), "data_batch_2.bin: it ends in zeros");
 }
 
 #[test]

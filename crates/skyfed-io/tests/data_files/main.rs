@@ -1,10 +1,11 @@
-//! CIFAR-10, KITTI and the user's own data, from files.
+//! CIFAR-10, KITTI and the user's own data and weights, from files.
 
 mod cifar;
 mod folder;
 mod kitti;
 mod npz;
 mod table;
+mod weights;
 
 use std::fs;
 use std::path::Path;

@@ -3,8 +3,7 @@
 use skyfed_core::plugin::PluginError;
 use skyfed_core::{SettingError, Shape};
 use skyfed_fl::model::{Model, NativeModel};
-use skyfed_io::InputError;
-use skyfed_io::run_folder::read_model;
+use skyfed_io::{InputError, weights};
 use skyfed_nn::{Layer, Naming, Network, Norm, models};
 
 use super::{Registry, Workshop};
@@ -49,10 +48,15 @@ fn native(layers: &[Layer], naming: Naming, Workshop { scenario, data }: &Worksh
         SettingError::new("model.frozen_layers", cause, format!("use {} or fewer", count - 1))
     })?;
     let model = NativeModel::of(network, data, &scenario.training);
-    let Some(path) = &settings.weights else { return Ok(Box::new(model)) };
-    let model = model.starting_from(read_model(path)?).map_err(|error| {
-        let remedy = "or change model.name or model.norm: timm's and torchvision's ResNet-18 is resnet18-imagenet";
-        InputError::new(path, error.to_string(), remedy)
+    let Some(source) = &settings.weights else { return Ok(Box::new(model)) };
+    let model = model.starting_from(weights::read(source)?).map_err(|error| {
+        let remedy = match naming {
+            Naming::Torchvision if data.train.shape.channels == 1 && resize.is_none() => {
+                "or set model.resize, which gives grey images the colour that ImageNet's weights need"
+            }
+            _ => "or change model.name or model.norm: timm's and torchvision's ResNet-18 is resnet18-imagenet",
+        };
+        InputError::new(source, error.to_string(), remedy)
     })?;
     Ok(Box::new(model))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use skyfed_core::SettingError;
-use skyfed_io::{InputError, line_at, read_text};
+use skyfed_io::{InputError, line_at, read_text, weights};
 use toml::de::{DeTable, DeValue};
 
 use super::schema::{Node, hint};
@@ -22,9 +22,11 @@ pub const PRESETS: [(&str, &str); 6] = [
     ("highway", include_str!("../../presets/highway.toml")),
 ];
 
+/// It may name a model on Hugging Face instead, and that name is kept.
+const WEIGHTS_KEY: &str = "model.weights";
 /// These are stored as absolute paths, so that a saved scenario runs from anywhere.
 const PATH_KEYS: [&str; 6] = [
-    "model.weights",
+    WEIGHTS_KEY,
     "mobility.trace",
     "data.path",
     "training.curve_from",
@@ -206,7 +208,9 @@ impl Layer {
     fn checked(mut self, schema: Node, folder: &Path) -> Result<Self, Error> {
         schema.check(schema, "", &mut self.settings).map_err(|error| self.origin.blame(error))?;
         for key in PATH_KEYS {
-            if let Some(Value::String(path)) = self.settings.pointer_mut(&pointer(key)) {
+            if let Some(Value::String(path)) = self.settings.pointer_mut(&pointer(key))
+                && !(key == WEIGHTS_KEY && weights::is_hub_name(path, folder))
+            {
                 *path = absolute(folder, path).ok_or_else(|| {
                     let cause = "the path is empty, or its folder's name is not Unicode";
                     self.origin.blame(SettingError::new(key, cause, "give another path"))

@@ -1,6 +1,6 @@
 use skyfed_sim::Registry;
 
-use crate::{run, simulation_with};
+use crate::{loaded, run, simulation_with};
 
 fn refusal(words: &str) -> String {
     simulation_with(words, &Registry::default()).err().expect(words).to_string()
@@ -48,6 +48,10 @@ fn a_model_that_cannot_be_made_is_refused_with_the_cause() {
     let weights = format!("plain model.weights={}", path.display());
     for (words, cause) in [
         (&weights[..], "start.safetensors: tensor 1.weight has shape [1] where the model needs"),
+        (&format!("{weights} model.name=resnet18-imagenet"), "or set model.resize"),
+        ("plain model.weights=nets/start.safetensors", "start.safetensors: there is no such file"),
+        ("plain model.weights=src/start", "start: there is no such file"),
+        ("plain model.weights=tests/sim", "sim: it is a folder"),
         ("plain model.frozen_layers=3", "mlp has 3 layers"),
         ("plain model.resize=64", "model.resize: mlp takes images at their own size"),
         ("baseline model.name=resnet18", "raise the deadline"),
@@ -56,4 +60,10 @@ fn a_model_that_cannot_be_made_is_refused_with_the_cause() {
         let message = refusal(words);
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn a_hugging_face_name_is_kept_as_it_is() {
+    let scenario = loaded("plain model.weights=timm/resnet18.a1_in1k").unwrap().scenario;
+    assert_eq!(scenario.model.weights, Some("timm/resnet18.a1_in1k".into()));
 }
