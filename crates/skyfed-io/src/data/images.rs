@@ -1,22 +1,25 @@
 //! Decoding image files into planes of bytes.
 
-use std::fs;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
-use image::imageops::FilterType;
+use image::imageops::{self, FilterType};
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgba, RgbaImage};
 use rayon::prelude::*;
 use skyfed_core::Shape;
 
-use crate::InputError;
+use super::jpeg;
+use crate::input::{InputError, read_bytes};
 
 /// For images of mixed sizes, unless the user gives another.
 pub(super) const USUAL_SIDE: usize = 32;
 const MAX_PIXELS: u64 = 150_000_000;
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_SET_BYTES: u64 = 4 << 30;
+/// Behind transparent pixels. Both black and white ink show on it.
+const BACKDROP: Rgba<u8> = Rgba([128, 128, 128, 255]);
+const SCALE_DOWN: &str = "scale it down, or remove it";
 
 /// Works on all threads. The results, and the error if there are several, do not depend on them.
 pub(super) fn in_order<T: Send>(
@@ -27,7 +30,7 @@ pub(super) fn in_order<T: Send>(
 
 /// The shape that all of these take: grey only if all are, and their own size if they share one.
 pub(super) fn common_shape(files: &[&PathBuf], side: Option<usize>) -> Result<Shape, InputError> {
-    let shapes = in_order(files.par_iter().map(|file| Ok(open(file)?.shape)))?;
+    let shapes = in_order(files.par_iter().map(|file| Ok(open(file, &read_file(file)?)?.shape)))?;
     let channels = shapes.iter().map(|shape| shape.channels).max().unwrap_or(1);
     let size = |shape: &Shape| (shape.height, shape.width);
     let shared =
@@ -58,12 +61,23 @@ pub(super) fn read_all(files: &[&PathBuf], shape: Shape) -> Result<Vec<u8>, Inpu
     Ok(pixels)
 }
 
-/// The image, turned upright as its Exif tag says.
+/// The image as a viewer shows it: opaque, and turned upright as its Exif tag says.
 pub(super) fn decode(path: &Path) -> Result<DynamicImage, InputError> {
-    let Opened { decoder, orientation, .. } = open(path)?;
-    let mut image = DynamicImage::from_decoder(decoder).map_err(|error| corrupt(path, &error))?;
+    let bytes = read_file(path)?;
+    let Opened { decoder, orientation, shape } = open(path, &bytes)?;
+    let mut image = match image::guess_format(&bytes) {
+        Ok(ImageFormat::Jpeg) => {
+            jpeg::decode(&bytes, shape.channels > 1).map_err(|error| corrupt(path, error))?
+        }
+        _ => DynamicImage::from_decoder(decoder).map_err(|error| undecodable(path, &error))?,
+    };
     image.apply_orientation(orientation);
-    Ok(image)
+    if !image.has_alpha() {
+        return Ok(image);
+    }
+    let mut opaque = RgbaImage::from_pixel(image.width(), image.height(), BACKDROP);
+    imageops::overlay(&mut opaque, &image.into_rgba8(), 0, 0);
+    Ok(opaque.into())
 }
 
 /// Stretches an image to `shape`, and writes it channel by channel.
@@ -81,30 +95,28 @@ pub(super) fn draw(image: DynamicImage, shape: Shape, planes: &mut [u8]) {
     }
 }
 
-struct Opened {
-    decoder: Box<dyn ImageDecoder>,
+struct Opened<'a> {
+    decoder: Box<dyn ImageDecoder + 'a>,
     orientation: Orientation,
     /// Once upright.
     shape: Shape,
 }
 
-fn open(path: &Path) -> Result<Opened, InputError> {
-    let unreadable = |error| InputError::unreadable(path, &error);
-    let too_large = |cause| Err(InputError::new(path, cause, "scale it down, or remove it"));
-    if path.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
-        return too_large(format!("it is larger than the limit of {} GiB", MAX_FILE_BYTES >> 30));
-    }
-    let bytes = fs::read(path).map_err(unreadable)?;
-    if is_cut_jpeg(&bytes) {
-        return Err(InputError::new(path, "the image is cut short", "replace or remove it"));
-    }
-    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(unreadable)?;
-    let mut decoder = reader.into_decoder().map_err(|error| corrupt(path, &error))?;
+fn read_file(path: &Path) -> Result<Vec<u8>, InputError> {
+    read_bytes(path, MAX_FILE_BYTES, SCALE_DOWN)
+}
+
+fn open<'a>(path: &Path, bytes: &'a [u8]) -> Result<Opened<'a>, InputError> {
+    let refuse = |error| undecodable(path, &error);
+    let format = image::guess_format(bytes).map_err(refuse)?;
+    let mut decoder =
+        ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(refuse)?;
     let (width, height) = decoder.dimensions();
     if !(1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
-        return too_large(format!("it has {width} x {height} pixels; the limit is {MAX_PIXELS}"));
+        let cause = format!("it has {width} x {height} pixels; the limit is {MAX_PIXELS}");
+        return Err(InputError::new(path, cause, SCALE_DOWN));
     }
-    let orientation = decoder.orientation().map_err(|error| corrupt(path, &error))?;
+    let orientation = decoder.orientation().map_err(refuse)?;
     let lies_on_its_side = orientation.to_exif() > Orientation::FlipVertical.to_exif();
     let (width, height) = if lies_on_its_side { (height, width) } else { (width, height) };
     let channels = if decoder.color_type().has_color() { 3 } else { 1 };
@@ -112,28 +124,13 @@ fn open(path: &Path) -> Result<Opened, InputError> {
     Ok(Opened { decoder: Box::new(decoder), orientation, shape })
 }
 
-fn corrupt(path: &Path, error: &ImageError) -> InputError {
-    match error {
-        ImageError::Unsupported(_) => InputError::new(
-            path,
-            format!("it is not a PNG, JPEG or PNM image that can be read: {error}"),
-            "convert or remove it",
-        ),
-        _ => {
-            InputError::new(path, format!("the image is corrupt: {error}"), "replace or remove it")
-        }
-    }
+fn undecodable(path: &Path, error: &ImageError) -> InputError {
+    let ImageError::Unsupported(_) = error else { return corrupt(path, error) };
+    let cause = format!("it is not a PNG, JPEG or PNM image that can be read: {error}");
+    InputError::new(path, cause, "convert or remove it")
 }
 
-/// The decoder would fill in the missing part of a JPEG without a word.
-fn is_cut_jpeg(bytes: &[u8]) -> bool {
-    const START_OF_SCAN: u8 = 0xda;
-    let Some(mut rest) = bytes.strip_prefix(b"\xff\xd8") else { return false };
-    // A segment before the scan may hold a thumbnail, with an end marker of its own.
-    while let [0xff, marker, high, low, ..] = *rest
-        && !matches!(marker, START_OF_SCAN | 0xff)
-    {
-        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
-    }
-    memchr::memmem::find(rest, b"\xff\xd9").is_none()
+fn corrupt(path: &Path, error: impl ToString) -> InputError {
+    let cause = format!("the image is cut short or corrupt: {}", error.to_string().trim());
+    InputError::new(path, cause, "replace or remove it")
 }

@@ -1,6 +1,6 @@
 //! KITTI's object benchmark (Geiger, Lenz and Urtasun, 2012) as crops to classify.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -9,7 +9,7 @@ use skyfed_core::{Dataset, Samples, Shape};
 use super::Legend;
 use super::images::{self, USUAL_SIDE};
 use super::split::Split;
-use crate::input::{InputError, read_text, visible_entries};
+use crate::input::{InputError, extension, read_text, visible_entries};
 
 const CLASSES: [&str; 8] =
     ["Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc"];
@@ -43,7 +43,7 @@ pub fn load_kitti(
         InputError::new(folder, "it has no folder label_2", remedy)
     })?;
     let mut label_files = visible_entries(&home.join("label_2"))?;
-    label_files.retain(|file| file.extension().is_some_and(|end| end == "txt"));
+    label_files.retain(|file| extension(file) == "txt");
     let frames = images::in_order(label_files.par_iter().map(|file| read_frame(home, file)))?;
 
     let (split, how) = match listed_split(home, &frames)? {
@@ -66,7 +66,12 @@ pub fn load_kitti(
     let (train, test) = (samples(&split.train)?, samples(&split.test)?);
     let note =
         format!("{} training and {} test frames, {how}", split.train.len(), split.test.len());
-    let legend = Legend { notes: vec![note], ..Legend::of_classes(CLASSES) };
+    let mut notes = vec![note];
+    let used = split.train.len() + split.test.len();
+    let unused = visible_entries(&home.join("image_2"))?.len().saturating_sub(used);
+    notes
+        .extend((unused > 0).then(|| format!("images left out, unlabelled or unlisted: {unused}")));
+    let legend = Legend { notes, ..Legend::of_classes(CLASSES) };
     Ok((Dataset { classes: CLASSES.len(), white: u8::MAX, train, test }, legend))
 }
 
@@ -108,9 +113,10 @@ fn listed_split(home: &Path, frames: &[Frame]) -> Result<Option<Split>, InputErr
     else {
         return Ok(None);
     };
+    let rows: BTreeMap<&str, usize> = frames.iter().map(|frame| &*frame.name).zip(0..).collect();
     let mut listed = BTreeSet::new();
     let mut rows_of = |list: &Path| {
-        let row_of = |name: &str| match frames.iter().position(|frame| frame.name == name) {
+        let row_of = |name: &str| match rows.get(name).copied() {
             Some(row) if listed.insert(row) => Ok(row),
             Some(_) => Err(format!("frame {name} is listed twice, here or in train.txt")),
             None => Err(format!("frame {name} has no file in label_2")),

@@ -4,6 +4,7 @@ mod cifar;
 mod digits;
 mod idx;
 mod images;
+mod jpeg;
 mod kitti;
 mod legend;
 mod own;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use image::{GrayImage, Luma, RgbImage};
+use image::{GrayImage, Luma, RgbImage, RgbaImage};
 use skyfed_core::Shape;
 use skyfed_io::data::{FileOptions, load_files};
 use tempfile::{TempDir, tempdir};
@@ -22,6 +22,7 @@ fn given_splits_are_kept_and_stray_files_are_passed_over() {
     for stray in [".DS_Store", "Train/cat/Thumbs.db", "Train/cat/._a.png", "Train/cat/notes.txt"] {
         write(&root.path().join(stray), "no image");
     }
+    fs::create_dir(root.path().join("Train/emu")).unwrap();
     let (data, legend) = load(root.path()).unwrap();
     assert_eq!(legend.classes, ["ant", "cat"]);
     assert_eq!((&data.train.labels[..], &data.test.labels[..]), (&[0, 1][..], &[1][..]));
@@ -29,7 +30,7 @@ fn given_splits_are_kept_and_stray_files_are_passed_over() {
     assert_eq!(data.test.pixels, [[2; 6], [100; 6], [200; 6]].concat());
     assert_eq!(
         legend.notes[..2],
-        ["left out: Train/cat/notes.txt", "validation samples left out: 1"]
+        ["left out: Train/cat/notes.txt, Train/emu", "validation samples left out: 1"]
     );
 }
 
@@ -73,8 +74,13 @@ fn a_bad_image_is_named_with_its_cause() {
     };
     let cut = |bytes: Vec<u8>| bytes[..bytes.len() * 9 / 10].to_vec();
     for (name, bytes, words) in [
-        ("x.png", cut(whole("x.png")), "x.png: the image is corrupt"),
+        ("x.png", cut(whole("x.png")), "x.png: the image is cut short or corrupt"),
         ("x.jpg", cut(whole("x.jpg")), "x.jpg: the image is cut short"),
+        (
+            "x.jpg",
+            [cut(whole("x.jpg")), b"\xff\xd9".into()].concat(),
+            "x.jpg: the image is cut short",
+        ),
         ("x.png", Vec::new(), "x.png: it is not a PNG, JPEG or PNM"),
         ("x.gif", b"GIF89a".to_vec(), "x.gif: it is not a PNG, JPEG or PNM"),
         ("x.pgm", b"P5 20000 20000 255 ".to_vec(), "x.pgm: it has 20000 x 20000 pixels"),
@@ -92,6 +98,8 @@ fn a_folder_that_cannot_be_learnt_from_is_refused() {
         (&["train/a/1.png", "test/1.png"], "test: it has no sub-folder with images"),
         (&["all/a/1.png", "all/b/1.png"], "and it has 1: all"),
         (&["train/a/1.png", "test/b/1.png"], "\"b\" is only in the test data"),
+        (&["seg_train/a/1.png", "seg_test/a/1.png"], "seg_test, seg_train look like splits"),
+        (&["val/a/1.png", "test/a/1.png"], "test, val look like splits"),
         (&["a/1.png", "b/1.png"], "2 training and 0 test samples"),
     ] {
         assert_refused(load(folder_of(files).path()), words);
@@ -112,4 +120,33 @@ fn a_table_of_paths_reads_the_same_images() {
     assert_eq!(load(&table).unwrap().0, expected);
     write(&table, text.replace("2.png", "3.png"));
     assert_refused(load(&table), "list.csv:4: the value \"test/b/3.png\"");
+}
+
+#[test]
+fn ink_on_a_transparent_ground_shows() {
+    let root = folder_of(&["train/a/1.png", "train/b/1.png", "test/b/1.png"]);
+    let black_stroke = RgbaImage::from_fn(3, 2, |x, _| [0, 0, 0, u8::from(x == 1) * 255].into());
+    black_stroke.save(root.path().join("test/b/1.png")).unwrap();
+    assert_eq!(load(root.path()).unwrap().0.test.pixels, [128, 0, 128].repeat(6));
+}
+
+#[test]
+fn padding_in_a_jpeg_changes_nothing() {
+    let root = folder_of(&["train/a/1.png", "train/b/1.png", "test/b/1.jpg"]);
+    let (path, clean) = (root.path().join("test/b/1.jpg"), load(root.path()).unwrap().0);
+    let close = clean.test.pixels.iter().zip([[2; 6], [100; 6], [200; 6]].concat());
+    assert!(close.into_iter().all(|(found, painted)| found.abs_diff(painted) <= 3));
+    let bytes = fs::read(&path).unwrap();
+    // The first segment ends at byte 20.
+    write(&path, [&bytes[..20], &[0; 9], &bytes[20..], b"a phone's trailer"].concat());
+    assert_eq!(load(root.path()).unwrap().0, clean);
+}
+
+#[test]
+fn a_file_of_another_kind_is_not_taken_for_a_table() {
+    let home = tempdir().unwrap();
+    for (name, words) in [("signs.tar.gz", "a .tar file is not"), ("1.JPG", "a .jpg file is not")] {
+        write(&home.path().join(name), [0]);
+        assert_refused(load(&home.path().join(name)), words);
+    }
 }

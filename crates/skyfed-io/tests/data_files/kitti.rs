@@ -39,7 +39,8 @@ fn no_frame_is_in_both_splits() {
 
     write(&root.path().join("ImageSets/train.txt"), "1\n2\n");
     write(&root.path().join("ImageSets/val.txt"), "7\n");
-    let (data, _) = load_kitti(&root.path().join("training"), None, 0.3).unwrap();
+    let (data, legend) = load_kitti(&root.path().join("training"), None, 0.3).unwrap();
+    assert_eq!(legend.notes[1], "images left out, unlabelled or unlisted: 7");
     assert_eq!((frames(&data.train), frames(&data.test)), ([1, 2].into(), [7].into()));
     write(&root.path().join("ImageSets/val.txt"), "2\n");
     assert_refused(load_kitti(root.path(), None, 0.3), "val.txt: frame 2 is listed twice");

@@ -6,12 +6,12 @@ use walkdir::WalkDir;
 
 use super::collection::{Collection, Part, Row};
 use super::content::Content;
-use super::{extension, names};
+use super::names;
 use crate::data::Legend;
-use crate::input::{InputError, is_hidden, visible_entries};
+use crate::input::{InputError, extension, is_hidden, visible_entries};
 
 /// Those that cannot be decoded are here too, so that they are refused rather than passed over.
-const IMAGE_ENDINGS: [&str; 16] = [
+pub(super) const IMAGE_ENDINGS: [&str; 16] = [
     "png", "jpg", "jpeg", "jpe", "jfif", "ppm", "pgm", "pbm", "pnm", "bmp", "gif", "tif", "tiff",
     "webp", "heic", "avif",
 ];
@@ -28,6 +28,7 @@ pub(super) fn read(root: &Path) -> Result<Collection, InputError> {
             }
         }
     } else {
+        refuse_misnamed_splits(root, &entries)?;
         found.add_classes(root, None)?;
     }
     let relative = |path: &PathBuf| path.strip_prefix(root).unwrap_or(path).display().to_string();
@@ -43,6 +44,20 @@ fn is_split(parts: &[Option<Part>], entries: &[PathBuf]) -> bool {
         |folder| visible_entries(folder).is_ok_and(|inside| inside.iter().any(|it| it.is_dir()));
     let train = parts.iter().position(|part| *part == Some(Part::Train));
     train.is_some_and(|at| parts.iter().flatten().count() > 1 || has_folders(&entries[at]))
+}
+
+/// Folders such as `seg_train` and `seg_test` would otherwise be learnt as two classes.
+fn refuse_misnamed_splits(root: &Path, entries: &[PathBuf]) -> Result<(), InputError> {
+    let hint = |name: &String| name.split(['_', '-', ' ', '.']).find_map(Part::named);
+    let folders: Vec<String> =
+        entries.iter().filter(|it| it.is_dir()).map(|it| name_of(it)).collect();
+    let hints: Vec<Part> = folders.iter().filter_map(hint).collect();
+    // A bullet_train and a test_tube may be among many classes.
+    if 2 * hints.len() <= folders.len() || hints.iter().all(|part| *part == hints[0]) {
+        return Ok(());
+    }
+    let cause = format!("its folders {} look like splits, not classes", names::some_of(&folders));
+    Err(InputError::new(root, cause, "name the splits train and test, or rename the classes"))
 }
 
 #[derive(Default)]
@@ -70,6 +85,7 @@ impl Found {
     }
 
     fn add_class(&mut self, folder: &Path, part: Option<Part>) -> Result<(), InputError> {
+        let before = self.files.len();
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         for entry in walk.filter_entry(|entry| !is_hidden(entry.path())) {
             let entry = entry.map_err(|error| {
@@ -85,6 +101,9 @@ impl Found {
             } else {
                 self.left_out.push(entry.into_path());
             }
+        }
+        if self.files.len() == before {
+            self.left_out.push(folder.to_owned());
         }
         Ok(())
     }

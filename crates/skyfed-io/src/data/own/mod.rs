@@ -13,10 +13,15 @@ use std::path::Path;
 
 use skyfed_core::Dataset;
 
-use self::collection::Collection;
 pub use self::names::some_of;
 use super::Legend;
-use crate::InputError;
+use crate::input::{InputError, extension};
+
+/// Files that people have, and that would be refused as bad text if taken for tables.
+const UNREAD_ENDINGS: [&str; 16] = [
+    "7z", "bin", "h5", "json", "mat", "npy", "ods", "parquet", "pkl", "pt", "rar", "tar", "tgz",
+    "xls", "xlsx", "zip",
+];
 
 /// The settings of the same names in a scenario's `[data]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,18 +36,15 @@ pub struct FileOptions {
 /// Reads a folder of images, an `.npz` archive or a table.
 pub fn load_files(path: &Path, options: &FileOptions) -> Result<(Dataset, Legend), InputError> {
     let metadata = path.metadata().map_err(|error| InputError::unreadable(path, &error))?;
-    let collection: Collection = match extension(path).as_str() {
+    let unzipped = if extension(path) == "gz" { &path.with_extension("") } else { path };
+    let collection = match extension(unzipped).as_str() {
         _ if metadata.is_dir() => folder::read(path)?,
         "npz" => npz::read(path, options)?,
-        "npy" | "xls" | "xlsx" | "parquet" | "zip" => {
-            let remedy = "give a folder of images, an .npz archive or a CSV file";
-            return Err(InputError::new(path, "files of this kind are not read", remedy));
+        end if UNREAD_ENDINGS.contains(&end) || folder::IMAGE_ENDINGS.contains(&end) => {
+            let remedy = "give an unpacked folder of images, an .npz archive or a CSV file";
+            return Err(InputError::new(path, format!("a .{end} file is not read"), remedy));
         }
         _ => sheet::read(path, options)?,
     };
     collection.into_dataset(path, options)
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
