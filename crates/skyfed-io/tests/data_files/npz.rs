@@ -115,3 +115,36 @@ fn a_damaged_archive_is_never_misread() {
         assert!(load_bytes(&changed).ok().is_none_or(|data| data == clean), "{offset}");
     }
 }
+
+#[test]
+fn long_ids_stay_apart() {
+    let ids = [0, 0, 1, 1].map(|owner| (1i64 << 60 | owner).to_le_bytes()).concat();
+    let labels = npy("|u1", "4", &[0, 1, 0, 1]);
+    for kind in ["<i8", "<u8"] {
+        let arrays = [("x", &labels[..]), ("y", &labels), ("owner", &npy(kind, "4", &ids))];
+        let owners = load_bytes(&archive(&arrays)).unwrap().1.owners.unwrap();
+        assert_eq!(owners.names, ["1152921504606846976", "1152921504606846977"]);
+    }
+}
+
+#[test]
+fn a_whole_set_beside_its_splits_is_refused() {
+    let array = npy("|u1", "2", &[0, 1]);
+    let arrays = ["x", "y", "x_train", "y_train", "x_test", "y_test"].map(|key| (key, &array[..]));
+    assert_refused(load_bytes(&archive(&arrays)), "x_train may repeat the samples");
+}
+
+#[test]
+fn a_test_split_on_another_scale_and_unused_names_are_pointed_out() {
+    let images =
+        |white: f32| floats("2, 32, 32", (0..2048).map(|at| (at % 256) as f32 * white / 255.0));
+    let (labels, names) = (npy("|u1", "2", &[1, 2]), npy("|S3", "2", b"busvan"));
+    for (train, test, expected) in [(1.0, 1.0, 1), (1.0, 255.0, 2), (255.0, 1.0, 2)] {
+        let keys = ["x_train", "y_train", "x_test", "y_test", "classes"];
+        let (train, test) = (images(train), images(test));
+        let arrays: Vec<_> =
+            keys.into_iter().zip([&train[..], &labels, &test, &labels, &names]).collect();
+        let notes = load_bytes(&archive(&arrays)).unwrap().1.notes;
+        assert!(notes.len() == expected && notes[0].contains("names are unused"), "{notes:?}");
+    }
+}

@@ -70,12 +70,12 @@ fn a_given_test_split_is_not_left_in_order_of_class() {
 
 #[test]
 fn pixel_columns_make_an_image_and_counters_are_left_out() {
-    let row = |row: usize| format!("{row},{row},{}.0,0,4,8,16", row % 2);
-    let (data, legend) =
-        load_text(&table(",ID,label,pixel0,pixel1,pixel2,pixel3", 4, row)).unwrap();
+    let row = |row: usize| format!("{row},{row},{row},{}.0,8,16,0,4", row % 2);
+    let header = ",Unnamed: 0.1,ID,label,pixel10,pixel11,pixel8,pixel9";
+    let (data, legend) = load_text(&table(header, 4, row)).unwrap();
     assert_eq!(data.train.shape, Shape { channels: 1, height: 2, width: 2 });
     assert_eq!((data.train.image(0), data.white), (&[0, 4, 8, 16][..], 16));
-    assert_eq!(legend.notes[1], "left out: column 1, ID");
+    assert_eq!(legend.notes[1], "left out: column 1, Unnamed: 0.1, ID");
 }
 
 #[test]
@@ -116,6 +116,8 @@ fn a_fault_is_named_with_its_line() {
         ("12.125", "12,125", ":3: the header names 5 columns, and this row has 6"),
         (",fast,,test\n", "", ":5: the header names 5 columns, and this row has 2"),
         ("fast", "NA", ":3: the value \"NA\" in the column \"label\" is missing"),
+        ("fast", "<NA>", ":3: the value \"<NA>\" in the column \"label\" is missing"),
+        ("ann", "#REF!", ":2: the value \"#REF!\" in the column \"owner\" is missing"),
         ("ann", "", ":2: the value \"\" in the column \"owner\" is missing"),
         ("test\n", "later\n", ":5: the value \"later\" in the column \"split\" is not train"),
         ("test\n", "test\n24,119,Total,bo,train\n", ":6: the last row looks like a summary"),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use npyz::half::f16;
+use half::f16;
 use npyz::{DType, Deserialize, NpyFile, TypeChar};
 use skyfed_core::Shape;
 
@@ -12,6 +12,9 @@ use super::names;
 enum Values {
     Bytes(Vec<u8>),
     Reals(Vec<f64>),
+    /// As floats, two long ids could be one.
+    Signed(Vec<i64>),
+    Unsigned(Vec<u64>),
     Texts(Vec<String>),
 }
 
@@ -50,11 +53,11 @@ impl Array {
             (TypeChar::Bool, _) => reals(npy, |value: bool| value.into()),
             (TypeChar::Uint, 2) => reals(npy, |value: u16| value.into()),
             (TypeChar::Uint, 4) => reals(npy, |value: u32| value.into()),
-            (TypeChar::Uint, 8) => reals(npy, |value: u64| value as f64),
+            (TypeChar::Uint, 8) => npy.into_vec().map(Values::Unsigned),
             (TypeChar::Int, 1) => reals(npy, |value: i8| value.into()),
             (TypeChar::Int, 2) => reals(npy, |value: i16| value.into()),
             (TypeChar::Int, 4) => reals(npy, |value: i32| value.into()),
-            (TypeChar::Int, 8) => reals(npy, |value: i64| value as f64),
+            (TypeChar::Int, 8) => npy.into_vec().map(Values::Signed),
             (TypeChar::Float, 2) => reals(npy, f16::to_f64),
             (TypeChar::Float, 4) => reals(npy, |value: f32| value.into()),
             (TypeChar::Float, 8) => npy.into_vec().map(Values::Reals),
@@ -89,16 +92,17 @@ impl Array {
         let axes = [Some(0), axes[0], axes[1], axes[2]];
         let axes = axes.map(|axis| axis.map_or((1, 0), |axis| (sizes[axis], strides[axis])));
         let shape = Shape { channels: axes[1].0, height: axes[2].0, width: axes[3].0 };
-        match self.values {
-            Values::Bytes(bytes) => Ok(Content::Bytes(shape, gather(&bytes, axes))),
-            Values::Reals(reals) => {
-                let reals = gather(&reals, axes);
-                match reals.iter().position(|value| !value.is_finite()) {
-                    Some(at) => Err(format!("holds {} at index {}", reals[at], at / shape.size())),
-                    None => Ok(Content::Reals(shape, reals)),
-                }
-            }
-            Values::Texts(_) => Err("holds text, not numbers".into()),
+        let reals = match self.values {
+            Values::Bytes(bytes) => return Ok(Content::Bytes(shape, gather(&bytes, axes))),
+            Values::Reals(reals) => reals,
+            Values::Signed(wholes) => wholes.into_iter().map(|whole| whole as f64).collect(),
+            Values::Unsigned(wholes) => wholes.into_iter().map(|whole| whole as f64).collect(),
+            Values::Texts(_) => return Err("holds text, not numbers".into()),
+        };
+        let reals = gather(&reals, axes);
+        match reals.iter().position(|value| !value.is_finite()) {
+            Some(at) => Err(format!("holds {} at index {}", reals[at], at / shape.size())),
+            None => Ok(Content::Reals(shape, reals)),
         }
     }
 
@@ -107,6 +111,8 @@ impl Array {
         let text = |at: usize| match &self.values {
             Values::Bytes(bytes) => bytes[at].to_string(),
             Values::Reals(reals) => reals[at].to_string(),
+            Values::Signed(wholes) => wholes[at].to_string(),
+            Values::Unsigned(wholes) => wholes[at].to_string(),
             Values::Texts(texts) => texts[at].trim().to_owned(),
         };
         let name = |row: usize| match self.sizes[..] {

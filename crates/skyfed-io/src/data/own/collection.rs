@@ -73,7 +73,13 @@ impl Collection {
         let given_name = |label: &String| {
             legend.classes.get(usize::try_from(names::whole_number(label)?).ok()?).cloned()
         };
-        legend.classes = classes.iter().map(given_name).collect::<Option<_>>().unwrap_or(classes);
+        let named: Option<Vec<String>> = classes.iter().map(given_name).collect();
+        if named.is_none() && !legend.classes.is_empty() {
+            legend.notes.push(
+                "the class names are unused: the labels are not places among them, from 0".into(),
+            );
+        }
+        legend.classes = named.unwrap_or(classes);
         legend.notes.extend(lone_classes(&legend.classes, &labels));
         legend.owners = owners(&rows, &split.train);
 

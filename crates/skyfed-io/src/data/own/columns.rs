@@ -12,7 +12,7 @@ pub(super) const OWNER_NAMES: [&str; 8] =
 const SPLIT_NAMES: [&str; 3] = ["split", "set", "subset"];
 const IMAGE_NAMES: [&str; 6] = ["path", "file", "image", "filename", "filepath", "imagepath"];
 /// In a file that is sorted by class, a row's number would give its label away.
-const COUNTER_NAMES: [&str; 7] = ["id", "index", "idx", "row", "rowid", "sampleid", "unnamed0"];
+const COUNTER_NAMES: [&str; 7] = ["id", "index", "idx", "row", "rowid", "sampleid", "level0"];
 
 pub(super) struct Columns {
     pub label: usize,
@@ -20,6 +20,7 @@ pub(super) struct Columns {
     pub split: Option<usize>,
     pub image: Option<usize>,
     pub features: Vec<usize>,
+    pub shape: Shape,
     pub notes: Vec<String>,
 }
 
@@ -65,12 +66,10 @@ impl Columns {
         let split = only("split", None, &SPLIT_NAMES)?;
         let image = only("image", None, &IMAGE_NAMES)?;
 
-        let is_feature = |&at: &usize| {
-            image.is_none()
-                && !header[at].is_empty()
-                && !is_called(&header[at], None, &COUNTER_NAMES)
-        };
-        let (features, unused): (Vec<usize>, Vec<usize>) = free.into_iter().partition(is_feature);
+        let is_feature = |&at: &usize| image.is_none() && !is_counter(&header[at]);
+        let (mut features, unused): (Vec<usize>, Vec<usize>) =
+            free.into_iter().partition(is_feature);
+        let shape = arrange(&mut features, header);
         if features.is_empty() && image.is_none() {
             let remedy = "add columns of numbers, or a column path of image files".to_owned();
             return Err(("it has no column of features".to_owned(), remedy));
@@ -88,21 +87,30 @@ impl Columns {
         let unused: Vec<String> = unused.into_iter().filter_map(shown).collect();
         notes
             .extend((!unused.is_empty()).then(|| format!("left out: {}", names::some_of(&unused))));
-        Ok(Self { label, owner, split, image, features, notes })
+        Ok(Self { label, owner, split, image, features, shape, notes })
     }
 }
 
+/// Each time pandas saves a table with its index, that has no name; read back, it is `Unnamed: N`.
+fn is_counter(name: &str) -> bool {
+    name.is_empty() || name.starts_with("Unnamed:") || is_called(name, None, &COUNTER_NAMES)
+}
+
 /// A square grey image if the columns are named like `pixel7` or `1x8`, and else a plain vector.
-pub(super) fn shape_of(features: &[String]) -> Shape {
-    let is_pixel = |name: &String| {
-        let mut letters = plain(name);
-        let starts_with_digit = letters.starts_with(|letter: char| letter.is_ascii_digit());
-        letters.retain(|letter| !letter.is_ascii_digit());
-        letters == "pixel" || (letters == "x" && starts_with_digit)
+/// Pixels are put in the order of their numbers, since by the alphabet `pixel10` is before `pixel2`.
+fn arrange(features: &mut [usize], header: &[String]) -> Shape {
+    let place = |&at: &usize| -> Option<Vec<u32>> {
+        let name = &header[at];
+        let numbers = name.split(|letter: char| !letter.is_ascii_digit());
+        let numbers: Vec<u32> = numbers.filter_map(|number| number.parse().ok()).collect();
+        let letters = plain(name).replace(|letter: char| letter.is_ascii_digit(), "");
+        let starts_with_digit = name.starts_with(|letter: char| letter.is_ascii_digit());
+        (letters == "pixel" || (letters == "x" && starts_with_digit)).then_some(numbers)
     };
     let side = features.len().isqrt();
-    match side * side == features.len() && features.iter().all(is_pixel) {
-        true => Shape { channels: 1, height: side, width: side },
-        false => Shape::flat(features.len()),
+    if side * side != features.len() || !features.iter().all(|at| place(at).is_some()) {
+        return Shape::flat(features.len());
     }
+    features.sort_by_cached_key(place);
+    Shape { channels: 1, height: side, width: side }
 }

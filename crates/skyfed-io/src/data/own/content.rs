@@ -63,9 +63,21 @@ impl Content {
                 (shape, parts.map(|rows| samples(&values, shape, rows).flat_map(scaled).collect()))
             }
         };
+        legend.notes.extend(unlike_scales(&train, &test));
         let white = train.iter().copied().max().unwrap_or_default().max(1);
         Ok(Bytes { shape, white, train, test })
     }
+}
+
+/// It is easy to divide only one of the two by 255.
+fn unlike_scales(train: &[u8], test: &[u8]) -> Option<String> {
+    const FEWEST_VALUES: usize = 1000;
+    const WIDEST_RATIO: f64 = 1.5;
+    let [usual, tested] = [train, test]
+        .map(|bytes| bytes.iter().copied().map(u64::from).sum::<u64>() as f64 / bytes.len() as f64);
+    (test.len() >= FEWEST_VALUES && usual.max(tested) > WIDEST_RATIO * usual.min(tested)).then(|| {
+        format!("the mean byte is {usual:.0} in training and {tested:.0} in testing: check that both have one scale")
+    })
 }
 
 fn samples<'a, T>(values: &'a [T], shape: Shape, rows: &[usize]) -> impl Iterator<Item = &'a [T]> {

@@ -52,8 +52,9 @@ pub(super) fn number<'a>(rows: impl Iterator<Item = &'a String>) -> (Vec<String>
 
 /// Why a text cannot name a class or an owner, if it cannot.
 pub(super) fn fault(name: &str) -> Option<&'static str> {
-    const MISSING: [&str; 8] = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null"];
-    if MISSING.iter().any(|mark| name.eq_ignore_ascii_case(mark)) {
+    const MISSING: [&str; 9] = ["", "-", "?", "na", "<na>", "n/a", "#n/a", "nan", "null"];
+    let is_spreadsheet_error = name.starts_with('#') && name.ends_with(['!', '?']);
+    if is_spreadsheet_error || MISSING.iter().any(|mark| name.eq_ignore_ascii_case(mark)) {
         return Some("is missing");
     }
     name.contains(['\r', '\n']).then_some("runs over several lines, as after an unclosed quote")

@@ -27,11 +27,19 @@ pub(super) fn read(path: &Path, options: &FileOptions) -> Result<Collection, Inp
     let owner_keys = [&OWNER_NAMES[..], &MORE_OWNER_KEYS].concat();
     let all_keys = names::some_of(&archive.unread);
     let refuse = |cause: String| InputError::new(path, cause, SAVE_AGAIN);
+    if let Some(key) = options.ignore_columns.iter().find(|key| !archive.unread.contains(key)) {
+        let cause = format!("it has no array {key:?}, only {all_keys}");
+        return Err(InputError::new(path, cause, "correct data.ignore_columns"));
+    }
     archive.unread.retain(|key| !options.ignore_columns.contains(key));
 
     let (mut content, mut rows) = (None, Vec::new());
     for part in [None, Some(Part::Train), Some(Part::Validation), Some(Part::Test)] {
         let Some((key, samples)) = archive.take(part, None, &SAMPLE_KEYS)? else { continue };
+        if part == Some(Part::Train) && content.is_some() {
+            let cause = format!("{key} may repeat the samples whose key names no split");
+            return Err(InputError::new(path, cause, "list one of them in data.ignore_columns"));
+        }
         let count = samples.len();
         let mut names_of = |given: &Option<String>, usual: &[&str]| {
             let Some((other, array)) = archive.take(part, given.as_deref(), usual)? else {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use skyfed_core::Shape;
 
 use super::collection::{Collection, Part, Row};
-use super::columns::{Columns, LABEL_NAMES, is_called, shape_of};
+use super::columns::{Columns, LABEL_NAMES, is_called};
 use super::content::{Content, MAX_REALS};
 use super::{FileOptions, names};
 use crate::InputError;
@@ -53,7 +53,7 @@ pub(super) fn read(path: &Path, options: &FileOptions) -> Result<Collection, Inp
     }
 
     let mut features: Vec<String> = columns.features.iter().map(|&at| header[at].clone()).collect();
-    let shape = shape_of(&features);
+    let shape = columns.shape;
     features.retain(|_| shape == Shape::flat(shape.size()));
     let content = match columns.image {
         Some(_) => Content::ImageFiles(files),
