@@ -14,7 +14,7 @@ use crate::{InputError, OutputError, write_atomically};
 /// The only key of the metadata, since several would be written in any order.
 const NOTE_KEY: &str = "skyfed";
 const MAX_FILE_BYTES: u64 = 4 << 30;
-const REMEDY: &str = "give a whole safetensors file of floating-point weights";
+const REMEDY: &str = "give floating-point weights as safetensors.torch.save_file writes them";
 
 pub(crate) fn write(
     path: &Path,
@@ -77,17 +77,13 @@ pub(crate) fn check_whole(bytes: &[u8]) -> Result<(), String> {
 
 /// What a file is that does not parse.
 fn diagnose(bytes: &[u8], error: &SafeTensorError) -> String {
-    match bytes {
-        [] => "it is empty".into(),
-        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => format!("it is cut short or damaged: {error}"),
+    let kind = match bytes {
+        [] => "empty",
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => &format!("cut short or damaged: {error}"),
         // torch.save writes a zip of pickles, and once wrote a bare one.
-        [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] => {
-            "it is a zip or a pickle, as from torch.save, and not from safetensors.torch.save_file"
-                .into()
-        }
-        _ if bytes.starts_with(b"version https://git-lfs") => {
-            "it is a Git LFS pointer, whose file `git lfs pull` fetches".into()
-        }
-        _ => "it is not a safetensors file".into(),
-    }
+        [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] => "a zip or a pickle, as from torch.save",
+        _ if bytes.starts_with(b"version https://git-lfs") => "a Git LFS pointer to one",
+        _ => "of another kind",
+    };
+    format!("it is not a whole safetensors file, but {kind}")
 }

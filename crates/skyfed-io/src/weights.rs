@@ -121,7 +121,7 @@ mod tests {
             (401, &b""[..], "does not exist, or is not open to all (HTTP 401)"),
             (403, b"", "does not exist, or is not open to all (HTTP 403)"),
             (404, b"", "no such file (HTTP 404)"),
-            (200, b"<html>Sign in to the proxy</html>", "not a safetensors file"),
+            (200, b"<html>Sign in to the proxy</html>", "of another kind"),
             (200, &model[..model.len() - 1], "cut short"),
         ] {
             let hub = Mock::serve(reply(status, body), Then::HangUp);
