@@ -2,9 +2,9 @@
 
 mod cifar;
 mod digits;
-mod download;
 mod idx;
 mod images;
+mod jpeg;
 mod kitti;
 mod legend;
 mod own;
