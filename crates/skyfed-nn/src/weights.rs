@@ -28,10 +28,23 @@ pub enum ImportError {
     Values { name: String, found: usize, expected: usize },
 }
 
+/// How weights are drawn, uniformly about zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Init {
+    /// PyTorch's default: weights and biases within `1/sqrt(fan_in)`.
+    PyTorch,
+    /// Within `sqrt(6/fan_in)`, which keeps a signal's size through ReLU layers, and no biases (He et
+    /// al. 2015, Eq. 10).
+    He,
+}
+
 impl Network {
-    /// PyTorch's default: weights and biases uniform within `1/sqrt(fan_in)` of zero, and norms
-    /// that start with gains and variances of 1.
     pub fn initialise(&self, rng: &mut impl Rng) -> Vec<f32> {
+        self.initialise_as(Init::PyTorch, rng)
+    }
+
+    /// Norms start with gains and variances of 1.
+    pub fn initialise_as(&self, init: Init, rng: &mut impl Rng) -> Vec<f32> {
         let mut parameters = vec![0.0; self.parameter_count()];
         for (stage, layer) in self.trainable() {
             let own = &mut parameters[stage.parameters.clone()];
@@ -39,7 +52,11 @@ impl Network {
                 own[..stage.output.channels].fill(1.0);
             } else {
                 let bound = (layer.fan_in() as f32).sqrt().recip();
-                own.fill_with(|| rng.random_range(-bound..bound));
+                let (drawn, bound) = match init {
+                    Init::PyTorch => (own.len(), bound),
+                    Init::He => (layer.weight_shape().iter().product(), 6f32.sqrt() * bound),
+                };
+                own[..drawn].fill_with(|| rng.random_range(-bound..bound));
             }
         }
         self.variances().for_each(|variances| parameters[variances].fill(1.0));

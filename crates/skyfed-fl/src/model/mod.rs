@@ -14,7 +14,7 @@ use skyfed_nn::loss::cross_entropy;
 
 pub use self::native::NativeModel;
 pub use self::settings::{
-    Method, Mode, ModelSettings, NormKind, OptimiserKind, Schedule, TrainingSettings,
+    InitKind, Method, Mode, ModelSettings, NormKind, OptimiserKind, Schedule, TrainingSettings,
 };
 
 /// One learner's training in one round.

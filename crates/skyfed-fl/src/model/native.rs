@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Dataset, Samples, Seed};
-use skyfed_nn::{ImportError, Layer, Network, ShapeError, Tensor, Workspace};
+use skyfed_nn::{ImportError, Init, Layer, Network, ShapeError, Tensor, Workspace};
 
 use super::bench::Bench;
 use super::{Lesson, Logits, Model, TrainingSettings};
@@ -41,6 +41,7 @@ pub struct NativeModel {
     network: Network,
     training: TrainingSettings,
     white: u8,
+    init: Init,
     pretrained: Option<Pretrained>,
     benches: Shelf<Bench>,
     evaluators: Shelf<Workspace>,
@@ -60,10 +61,16 @@ impl NativeModel {
             network,
             training: training.clone(),
             white: data.white,
+            init: Init::PyTorch,
             pretrained: None,
             benches: Shelf::new(),
             evaluators: Shelf::new(),
         }
+    }
+
+    #[must_use]
+    pub fn drawn_as(self, init: Init) -> Self {
+        Self { init, ..self }
     }
 
     /// Starts from these weights, with a new last layer if theirs is for another number of classes.
@@ -102,7 +109,8 @@ impl Model for NativeModel {
     }
 
     fn initial_parameters(&self, seed: Seed) -> Vec<f32> {
-        let drawn = self.network.initialise(&mut seed.purpose("initial weights").stream());
+        let drawn =
+            self.network.initialise_as(self.init, &mut seed.purpose("initial weights").stream());
         let Some(Pretrained { parameters, fresh }) = &self.pretrained else { return drawn };
         [&parameters[..fresh.start], &drawn[fresh.clone()], &parameters[fresh.end..]].concat()
     }

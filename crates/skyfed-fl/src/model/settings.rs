@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skyfed_nn::Norm;
+use skyfed_nn::{Init, Norm};
 
 /// The model that the vehicles train.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,7 +18,9 @@ pub struct ModelSettings {
     /// The chance that training drops an input of a dense layer, other than a pixel.
     #[schemars(range(min = 0, max = 0.99))]
     pub dropout: f64,
-    /// A safetensors file to start from; a last layer for other classes is replaced.
+    /// How the first weights are drawn; alexnet starts to learn far sooner from he.
+    pub init: InitKind,
+    /// A safetensors file or a Hugging Face name to start from; a last layer for other classes is replaced.
     pub weights: Option<PathBuf>,
     /// The side that resnet18-imagenet resizes images to, standardised as ImageNet's are.
     #[schemars(range(min = 1, max = 1024))]
@@ -34,6 +36,7 @@ impl Default for ModelSettings {
             name: "mlp".into(),
             norm: NormKind::Batch,
             dropout: 0.0,
+            init: InitKind::PyTorch,
             weights: None,
             resize: None,
             frozen_layers: 0,
@@ -44,6 +47,22 @@ impl Default for ModelSettings {
 impl ModelSettings {
     pub fn is_resnet(&self) -> bool {
         self.name.starts_with("resnet18")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum InitKind {
+    PyTorch,
+    He,
+}
+
+impl From<InitKind> for Init {
+    fn from(kind: InitKind) -> Self {
+        match kind {
+            InitKind::PyTorch => Self::PyTorch,
+            InitKind::He => Self::He,
+        }
     }
 }
 

@@ -47,7 +47,7 @@ fn native(layers: &[Layer], naming: Naming, Workshop { scenario, data }: &Worksh
         let cause = format!("{} has {count} layers, so nothing would be trained", settings.name);
         SettingError::new("model.frozen_layers", cause, format!("use {} or fewer", count - 1))
     })?;
-    let model = NativeModel::of(network, data, &scenario.training);
+    let model = NativeModel::of(network, data, &scenario.training).drawn_as(settings.init.into());
     let Some(source) = &settings.weights else { return Ok(Box::new(model)) };
     let model = model.starting_from(weights::read(source)?).map_err(|error| {
         let remedy = match naming {
