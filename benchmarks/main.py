@@ -18,6 +18,8 @@ SUITES = {
     "environment": environment.measure,
     "reinforcement": reinforcement.measure,
     "vision": vision.measure,
+    "vision-avx2": vision.measure_avx2,
+    "vision-round": vision.measure_rounds,
 }
 
 

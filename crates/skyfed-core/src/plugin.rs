@@ -1,5 +1,7 @@
 //! The traits that a user's algorithm implements.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Allocation, Observation, Samples, Seed, VehicleId};
@@ -59,6 +61,8 @@ pub struct Insight<'a> {
     pub round: u32,
     /// The model that they were sent.
     pub model: &'a [f32],
+    /// The part of it that descent moves.
+    pub trained: Range<usize>,
     /// The learning rate of this round.
     pub lr: f64,
     pub honest: &'a [Update],

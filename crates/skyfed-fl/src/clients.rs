@@ -123,6 +123,14 @@ impl Clients {
         Ok(updates)
     }
 
+    /// The part of a vehicle's update that the UAV's own correction made, over the trained weights.
+    pub fn steering(&self, vehicle: VehicleId, lr: f64) -> Option<Vec<f32>> {
+        let mut steering = self.controls.as_ref()?.correction(vehicle);
+        let steps = self.training.steps(self.rows[vehicle.index()].len());
+        vector::scale(&mut steering, -(steps as f64 * lr) as f32);
+        Some(steering)
+    }
+
     /// Tells the vehicles which of their updates a UAV accepted.
     pub fn hear(&mut self, verdicts: &[Verdict]) {
         let Some(controls) = &mut self.controls else { return };
@@ -184,6 +192,7 @@ impl Clients {
             let known = Insight {
                 round,
                 model: parameters,
+                trained: model.trained(),
                 lr: model.lr(),
                 honest: &updates,
                 outputs: &|weights, samples| model.outputs(weights, samples),
@@ -196,6 +205,8 @@ impl Clients {
             let seed = self.seed.purpose("colluders' noise").of(round);
             add_noise(update, (self.plan.noise * typical) as f32, seed);
         }
+        // Frozen weights are not on the air.
+        poisoned.iter_mut().for_each(|update| update.delta[..model.trained().start].fill(0.0));
         updates.append(&mut poisoned);
         updates.sort_by_key(|update| update.vehicle);
         Ok(updates)

@@ -1,11 +1,14 @@
 //! The default defence: each update's own signs, together with its sender's reputation.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{PluginError, Update};
 use skyfed_core::{History, VehicleId};
 use skyfed_nn::vector;
 
 use crate::Verdict;
+use crate::aggregation::lower_median;
 use crate::reputation::{Book, Form, NEUTRAL, ReputationSettings};
 use crate::screen::{Court, Examiner, LEAST_ODDS, Odds};
 
@@ -23,6 +26,9 @@ const MOST_LENIENCY: f64 = 2.0;
 const FULL_WARNING: f64 = 0.02;
 /// The log-odds that such a warning costs each update, in place of any leniency.
 const SUSPICION: f64 = 1.0;
+
+/// In multiples of the round's median change to the running statistics.
+const MOST_STATISTICS_CHANGE: f64 = 3.0;
 
 /// What other UAVs' reports of a vehicle come to, if there are any.
 pub(crate) type Hearsay<'a> = dyn Fn(VehicleId) -> Option<f64> + 'a;
@@ -72,22 +78,19 @@ impl Defence {
             let (round, told) = (court.round, hearsay(vehicle));
             // A vehicle that others warn of is not among those whose conduct has earned leniency.
             let warned = told.map_or(0.0, |told| (NEUTRAL - told) / FULL_WARNING);
-            let odds = overall
-                + match self.book.settings.form {
-                    Form::Mean => leniency - warned.min(1.0) * (leniency + SUSPICION),
-                    Form::Printed => leniency,
-                };
+            let is_printed = self.book.settings.form == Form::Printed;
+            let warned = if is_printed { 0.0 } else { warned.min(1.0) };
+            let odds = overall + (leniency - warned * (leniency + SUSPICION));
             let before = self.book.reputation(round, vehicle, told).unwrap_or(NEUTRAL);
             let honesty = 1.0 / (1.0 + (-odds).exp());
             self.poisoned_share += SHARE_RATE * (1.0 - honesty - self.poisoned_share);
             self.book.add(round, vehicle, honesty);
             let after = self.book.reputation(round, vehicle, told).unwrap_or(NEUTRAL);
-            let passes = match self.book.settings.form {
-                Form::Mean => {
-                    odds + REPUTATION_ODDS * (before - NEUTRAL) > LEAST_ODDS
-                        && after >= History::TRUSTED
-                }
-                Form::Printed => odds > LEAST_ODDS,
+            let passes = if is_printed {
+                odds > LEAST_ODDS
+            } else {
+                odds + REPUTATION_ODDS * (before - NEUTRAL) > LEAST_ODDS
+                    && after >= History::TRUSTED
             };
             let passes = passes && of_form > 0.0;
             Verdict { vehicle, accepted: passes || !self.screens, worth: honesty }
@@ -104,7 +107,20 @@ impl Defence {
                     vector::scale(&mut update.delta, terms.length_factor as f32);
                 }
             }
+            clip_statistics(updates, court.model.statistics());
         }
         Ok(verdicts)
+    }
+}
+
+/// The screen measures lengths on the weights alone, and one vast variance would silence a layer.
+fn clip_statistics(updates: &mut [Update], statistics: Range<usize>) {
+    let length = |update: &Update| vector::norm(&update.delta[statistics.clone()]);
+    let Some(usual) = lower_median(updates.iter().map(length).collect()) else { return };
+    for update in updates {
+        let factor = MOST_STATISTICS_CHANGE * usual / length(update);
+        if factor < 1.0 {
+            vector::scale(&mut update.delta[statistics.clone()], factor as f32);
+        }
     }
 }

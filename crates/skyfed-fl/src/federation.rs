@@ -9,6 +9,7 @@ use crate::aggregation::{AggregationSettings, Screen, ServerOptimiser, add_terms
 use crate::defence::Defence;
 use crate::model::Model;
 use crate::reputation::{Book, Bulletin, Ratings, ReputationSettings};
+use crate::screen::Steering;
 use crate::server::{Equipment, Review, Server};
 
 pub struct Federation {
@@ -69,11 +70,19 @@ impl Federation {
         uav: UavId,
         round: u32,
         updates: Vec<Update>,
+        steering: &Steering,
     ) -> Result<Review, PluginError> {
         self.round = round;
         let settings = self.book(uav).map(|book| book.settings);
         let hearsay = |vehicle| self.bulletin.indirect(settings.as_ref()?, uav, vehicle);
-        self.servers[uav.index()].aggregate(model, &self.equipment, &hearsay, round, updates)
+        self.servers[uav.index()].aggregate(
+            model,
+            &self.equipment,
+            &hearsay,
+            steering,
+            round,
+            updates,
+        )
     }
 
     fn book(&self, uav: UavId) -> Option<&Book> {

@@ -18,4 +18,5 @@ pub use clients::Clients;
 pub use curve::LearningCurve;
 pub use federation::Federation;
 pub use reputation::ReputationSettings;
+pub use screen::Steering;
 pub use server::{Equipment, Review, Verdict};

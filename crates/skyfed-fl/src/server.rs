@@ -7,7 +7,7 @@ use skyfed_nn::vector;
 use crate::aggregation::ServerOptimiser;
 use crate::defence::{Defence, Hearsay};
 use crate::model::{Model, TrainingSettings};
-use crate::screen::Court;
+use crate::screen::{Court, Steering};
 
 /// What the UAV made of one update.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +58,7 @@ impl Server {
         model: &dyn Model,
         Equipment { validation, training, seed }: &Equipment,
         hearsay: &Hearsay,
+        steering: &Steering,
         round: u32,
         updates: Vec<Update>,
     ) -> Result<Review, PluginError> {
@@ -68,8 +69,16 @@ impl Server {
             Some(defence) => {
                 broken.iter().for_each(|update| defence.book.add(round, update.vehicle, 0.0));
                 let outputs = &|weights: &[f32], samples: &Samples| model.outputs(weights, samples);
-                let court =
-                    Court { model, outputs, parameters, validation, training, round, seed: *seed };
+                let court = Court {
+                    model,
+                    outputs,
+                    steering,
+                    parameters,
+                    validation,
+                    training,
+                    round,
+                    seed: *seed,
+                };
                 defence.review(&court, hearsay, &mut updates)?
             }
             None => updates.iter().map(|update| Verdict::accepted(update.vehicle, 1.0)).collect(),

@@ -89,7 +89,7 @@ fn the_columns_are_there_before_any_row() {
         text(&folder, "uploads.csv"),
         "round,uav,vehicle,cpu_share,power_share,bandwidth_hz,bits,compute_s,upload_s,energy_j,\
          outcome,at_risk,attacker,reputation,accepted,download_s,x_m,y_m,poisoned,via_uav,\
-         handover_s,relay,relay_energy_j\n"
+         handover_s,relay,relay_energy_j,staleness\n"
     );
 }
 

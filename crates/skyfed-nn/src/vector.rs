@@ -26,6 +26,11 @@ pub fn dot(a: &[f32], b: &[f32]) -> f64 {
     sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| product(a, b))).sum()
 }
 
+pub fn sum(x: &[f32]) -> f64 {
+    const ONES: [f32; 1024] = [1.0; 1024];
+    x.chunks(ONES.len()).map(|piece| dot(piece, &ONES[..piece.len()])).sum()
+}
+
 pub fn norm(x: &[f32]) -> f64 {
     dot(x, x).sqrt()
 }

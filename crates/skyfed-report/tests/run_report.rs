@@ -42,7 +42,7 @@ fn start_run(rounds: u32, map: &Map, edit: fn(&mut RoundRow)) -> (TempDir, RunWr
             uav_energy_j: 336.0,
             accuracy: Some(1.0 - 1.0 / f64::from(round + 1)),
             resource_cost: stream.random_range(2.0..3.0),
-            hindsight_cost: stream.random_range(1.5..2.0),
+            hindsight_cost: Some(stream.random_range(1.5..2.0)),
             ..RoundRow::default()
         };
         edit(&mut row);

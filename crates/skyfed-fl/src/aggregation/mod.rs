@@ -149,7 +149,7 @@ fn senders_except(updates: &[Update], is_used: impl Fn(usize) -> bool) -> Vec<Ve
         .collect()
 }
 
-fn lower_median(mut values: Vec<f64>) -> Option<f64> {
+pub(crate) fn lower_median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     Some(values[values.len().checked_sub(1)? / 2])
 }

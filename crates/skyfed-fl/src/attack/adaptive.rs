@@ -84,7 +84,7 @@ impl Attack for Adaptive {
     fn corrupt(&mut self, own: &mut [Update], known: &Insight) -> Result<(), PluginError> {
         let past = &self.past.0;
         let probe = Probe::new(known.outputs, &self.clean, self.clean.len());
-        let standpoint = Standpoint::new(probe, known.model, past)?;
+        let standpoint = Standpoint::new(probe, known.model, known.trained.clone(), past)?;
         let mut trend = known.model.to_vec();
         subtract(&mut trend, past);
         let steps = self.clean.len().div_ceil(self.training.batch);

@@ -146,6 +146,9 @@ pub struct TrainingSettings {
     /// Passes over the vehicle's samples in a round.
     #[schemars(range(min = 1, max = 1000))]
     pub epochs: usize,
+    /// Steps in a round, the same for every vehicle, in place of those passes.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub local_steps: Option<usize>,
     /// Samples in a step.
     #[schemars(range(min = 1, max = 8192))]
     pub batch: usize,
@@ -183,6 +186,7 @@ impl Default for TrainingSettings {
             mode: None,
             curve_from: None,
             epochs: 2,
+            local_steps: None,
             batch: 16,
             lr: 0.1,
             lr_schedule: Schedule::Constant,
@@ -198,13 +202,21 @@ impl Default for TrainingSettings {
 }
 
 impl TrainingSettings {
+    /// The steps that a vehicle with so many samples takes in a round.
     pub fn steps(&self, samples: usize) -> usize {
-        if self.method == Method::FedSgd { 1 } else { self.epochs * samples.div_ceil(self.batch) }
+        match self.method {
+            Method::FedSgd => 1,
+            _ => self.local_steps.unwrap_or(self.epochs * samples.div_ceil(self.batch)),
+        }
     }
 
-    /// How often a vehicle goes through its samples in a round.
-    pub fn passes(&self) -> usize {
-        if self.method == Method::FedSgd { 1 } else { self.epochs }
+    /// The samples in those steps, repeats included.
+    pub fn samples_trained(&self, samples: usize) -> usize {
+        if self.method == Method::FedSgd {
+            return samples;
+        }
+        let (steps, steps_per_pass) = (self.steps(samples), samples.div_ceil(self.batch));
+        steps / steps_per_pass * samples + steps % steps_per_pass * self.batch
     }
 
     /// The rate in a round of `1..=rounds`: PyTorch's `CosineAnnealingLR` or `StepLR`, stepped

@@ -51,6 +51,10 @@ impl Stride {
     fn log_pace(&self) -> f64 {
         (self.length / (self.steps as f64).sqrt()).ln()
     }
+
+    fn as_peer(&self, round: u32) -> Option<(VehicleId, (u32, f64))> {
+        (self.length > 0.0).then(|| (self.vehicle, (round, self.log_pace())))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -117,11 +121,10 @@ impl Lengths {
     ) -> Result<Vec<Length>, PluginError> {
         let yardstick = self.yardstick(court, strides)?;
         self.peers.retain(|_, (round, _)| court.round <= *round + PEER_ROUNDS);
-        let mut present = Self { yardstick: None, peers: self.peers.clone() };
-        for index in (0..strides.len()).filter(|&index| plausible(index)) {
-            present.remember(court.round, &strides[index]);
-        }
-        let mut paces: Vec<f64> = present.peers.values().map(|&(_, pace)| pace).collect();
+        let mut present = self.peers.clone();
+        let newcomers = (0..strides.len()).filter(|&index| plausible(index));
+        present.extend(newcomers.filter_map(|index| strides[index].as_peer(court.round)));
+        let mut paces: Vec<f64> = present.values().map(|&(_, pace)| pace).collect();
         paces.sort_by(f64::total_cmp);
         let quartile = |which: usize| paces[(paces.len() - 1) * which / 4];
         // Scaled updates lie above the median, so the spread is taken from below it.
@@ -150,9 +153,7 @@ impl Lengths {
     }
 
     pub fn remember(&mut self, round: u32, honest: &Stride) {
-        if honest.length > 0.0 {
-            self.peers.insert(honest.vehicle, (round, honest.log_pace()));
-        }
+        self.peers.extend(honest.as_peer(round));
     }
 
     fn yardstick(&mut self, court: &Court, strides: &[Stride]) -> Result<Yardstick, PluginError> {
@@ -165,7 +166,9 @@ impl Lengths {
         // Nearly every label is wrong, and half of the classes are missing.
         let mut mislabelled = court.validation.clone();
         mislabelled.labels.iter_mut().for_each(|label| *label /= 2);
-        let length = norm(&model.train_on(parameters, &mislabelled, steps, seed.of(round))?);
+        let length = norm(
+            &model.train_on(parameters, &mislabelled, steps, seed.of(round))?[model.trained()],
+        );
         Ok(*self.yardstick.insert(Yardstick { round, steps, length }))
     }
 }

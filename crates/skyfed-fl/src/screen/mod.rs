@@ -7,11 +7,13 @@ mod probe;
 mod signs;
 mod tilt;
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Forward, PluginError, Update};
-use skyfed_core::{Samples, Seed};
-use skyfed_nn::vector::lerp;
+use skyfed_core::{Samples, Seed, VehicleId};
+use skyfed_nn::vector::{lerp, subtract};
 
 use self::lengths::Length;
 use self::lengths::{Lengths, Stride};
@@ -28,10 +30,14 @@ const PAST_RATE: f32 = 0.3;
 /// Updates are tried on as many samples as a vehicle trains on, and on at least so many of each class.
 const LEAST_PROBES_PER_CLASS: usize = 10;
 
+/// What of a vehicle's update to the trained weights is the UAV's own doing, if anything is.
+pub type Steering<'a> = dyn Fn(VehicleId) -> Option<Vec<f32>> + Sync + 'a;
+
 /// Where and when updates are judged.
 pub(crate) struct Court<'a> {
     pub model: &'a dyn Model,
     pub outputs: &'a Forward<'a>,
+    pub steering: &'a Steering<'a>,
     pub parameters: &'a [f32],
     pub validation: &'a Samples,
     pub training: &'a TrainingSettings,
@@ -88,10 +94,14 @@ impl Examiner {
         let trained = steps.iter().sum::<usize>() * training.batch / updates.len();
         let probes = classes * (trained / classes).max(LEAST_PROBES_PER_CLASS);
         let probe = Probe::new(outputs, validation, probes.min(validation.len()));
-        let standpoint = Standpoint::new(probe, parameters, &self.past.0)?;
+        let standpoint = Standpoint::new(probe, parameters, court.model.trained(), &self.past.0)?;
 
         let read = |(update, &steps): (&Update, &usize)| {
-            standpoint.signs(&update.delta, training.decayed_share(court.model.lr(), steps))
+            let mut own = Cow::from(&update.delta);
+            if let Some(steering) = (court.steering)(update.vehicle) {
+                subtract(&mut own.to_mut()[court.model.trained()], &steering);
+            }
+            standpoint.signs(&own, training.decayed_share(court.model.lr(), steps))
         };
         let signs: Vec<Signs> =
             updates.par_iter().zip(&steps).map(read).collect::<Result<_, _>>()?;

@@ -1,7 +1,9 @@
 //! The signs of honest training in one update. `docs/trust.md` explains each.
 
+use std::ops::Range;
+
 use skyfed_core::plugin::PluginError;
-use skyfed_nn::vector::{add_scaled, cosine, dot, norm, subtract};
+use skyfed_nn::vector::{add_scaled, cosine, dot, norm, subtract, sum};
 
 use super::outputs::{Outputs, ratio};
 use super::probe::{Probe, Response};
@@ -10,6 +12,8 @@ use super::probe::{Probe, Response};
 pub(crate) struct Standpoint<'a> {
     pub(super) probe: Probe<'a>,
     parameters: &'a [f32],
+    /// The weights among those. The rest are frozen, or measured in training rather than learnt.
+    trained: Range<usize>,
     /// The length of the weights.
     size: f64,
     pub(super) now: Response,
@@ -48,15 +52,21 @@ pub(crate) struct Signs {
 }
 
 impl<'a> Standpoint<'a> {
-    pub fn new(probe: Probe<'a>, parameters: &'a [f32], past: &[f32]) -> Result<Self, PluginError> {
+    pub fn new(
+        probe: Probe<'a>,
+        parameters: &'a [f32],
+        trained: Range<usize>,
+        past: &[f32],
+    ) -> Result<Self, PluginError> {
         let now = probe.try_on(parameters)?;
         let back = probe.try_on(past)?.clean.less(&now.clean);
         let (contrast, slope) = (now.clean.split().1, probe.slope(&now.clean.values));
         let way_back = [back.across(&now.clean), back.split().1.across(&contrast)];
-        let mut trend = parameters.to_vec();
-        subtract(&mut trend, past);
-        let (size, loss) = (norm(parameters), probe.loss(&now.clean.values));
-        Ok(Self { probe, parameters, size, now, loss, contrast, slope, trend, way_back })
+        let weights = &parameters[trained.clone()];
+        let mut trend = weights.to_vec();
+        subtract(&mut trend, &past[trained.clone()]);
+        let (size, loss) = (norm(weights), probe.loss(&now.clean.values));
+        Ok(Self { probe, parameters, trained, size, now, loss, contrast, slope, trend, way_back })
     }
 
     /// `decayed` is the share of each weight that weight decay took during the training.
@@ -74,8 +84,8 @@ impl<'a> Standpoint<'a> {
         let mut tried = self.now.clean.values.clone();
         add_scaled(&mut tried, 1.0, &contrast.values);
 
+        let [delta, weights] = [delta, self.parameters].map(|all| &all[self.trained.clone()]);
         let (length, size) = (norm(delta), self.size);
-        moved.fill(1.0);
         Ok(Signs {
             length,
             correction: -cosine(&contrast.values, &self.slope),
@@ -85,10 +95,10 @@ impl<'a> Standpoint<'a> {
                 cosine(&contrast.across(&self.contrast), &self.way_back[1]),
             ],
             persistence: cosine(delta, &self.trend),
-            growth: ratio(dot(delta, self.parameters) / size + decayed * size, length),
+            growth: ratio(dot(delta, weights) / size + decayed * size, length),
             sharpening: cosine(&contrast.values, &self.contrast.values),
             damage: self.probe.loss(&tried) - self.loss,
-            lean: ratio(dot(delta, &moved), length * (delta.len() as f64).sqrt()),
+            lean: ratio(sum(delta), length * (delta.len() as f64).sqrt()),
             peak: ratio(
                 patched.iter().copied().fold(0.0, f32::max).into(),
                 root_mean_square(&patched),

@@ -18,6 +18,8 @@ fn sent(mut attack: impl Attack, own: &[&[f32]], honest: &[&[f32]]) -> Vec<Vec<f
     let [mut own, honest] =
         [own, honest].map(|deltas| updates(&deltas.iter().map(|&d| (1.0, d)).collect::<Vec<_>>()));
     let known = Insight {
+        trained: 0..0,
+        lr: 0.1,
         round: 1,
         model: &[1.0, 0.0],
         honest: &honest,

@@ -1,27 +1,27 @@
-use skyfed_core::plugin::Aggregator;
 use skyfed_core::{Dataset, Seed};
-use skyfed_fl::aggregation::FedAvg;
 use skyfed_fl::model::{Model, NativeModel, TrainingSettings};
 use skyfed_nn::Layer::{Dense, Dropout, NormedConv};
-use skyfed_nn::Norm;
+use skyfed_nn::{Init, Norm};
 
-use crate::learning::{data, linear, training, updates};
+use crate::learning::{data, linear, training};
 
-fn normed(classes: usize, training: &TrainingSettings) -> NativeModel {
+pub fn normed(classes: usize, training: &TrainingSettings) -> NativeModel {
     let conv = NormedConv { channels: 1, kernel: 1, stride: 1, norm: Norm::Batch };
     let data = Dataset { classes, ..(*data()).clone() };
     NativeModel::new(&[conv, Dense { outputs: classes }], &data, training).unwrap()
 }
 
 #[test]
-fn fedavg_weighs_running_means_by_samples() {
-    let model = normed(2, &training(1));
-    let mut parameters = model.initial_parameters(Seed::new(0));
-    let [still, mut moved] = [(); 2].map(|()| vec![0.0; parameters.len()]);
-    moved[model.statistics().start] = 4.0;
-    FedAvg.aggregate(&mut parameters, &updates(&[(1.0, &still), (3.0, &moved)])).unwrap();
-    let tensors = model.export(&parameters);
-    assert_eq!(tensors.iter().find(|t| t.name == "0.1.running_mean").unwrap().values, [3.0]);
+fn hes_weights_keep_the_size_of_a_signal_that_pytorchs_lose() {
+    let layers = skyfed_nn::models::dense(&[400; 6], 400);
+    let gain = |init| {
+        let model = NativeModel::new(&layers, &data(), &training(1)).unwrap().drawn_as(init);
+        let logits =
+            model.logits(&model.initial_parameters(Seed::new(0)), &data().train, 2).unwrap();
+        logits.0.iter().map(|logit| logit * logit).sum::<f32>() / 800.0
+    };
+    // Each layer doubles the mean square, and each ReLU halves it.
+    assert!((1.0..4.0).contains(&gain(Init::He)) && gain(Init::PyTorch) < 0.01);
 }
 
 #[test]

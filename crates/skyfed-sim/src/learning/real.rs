@@ -127,7 +127,8 @@ impl Learning for RealLearning {
             poisoned.extend(self.clients.attacks_in(parcel.round, id).then_some(id));
             updates.push(parcel.open(model, now, round, self.staleness_exponent));
         }
-        let review = self.federation.aggregate(model, uav, round, updates)?;
+        let steering = |vehicle| self.clients.steering(vehicle, model.lr());
+        let review = self.federation.aggregate(model, uav, round, updates, &steering)?;
         self.clients.hear(&review.verdicts);
         self.tally.add(&self.clients, uav, &poisoned, &review);
         Ok(review)

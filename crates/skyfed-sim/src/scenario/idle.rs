@@ -73,9 +73,14 @@ impl Scenario {
                 self.trains_by(Method::Central),
                 "in central training no vehicle sends anything",
             ),
+            (
+                &["training.epochs"],
+                self.training.local_steps.is_some(),
+                "training.local_steps is set",
+            ),
             (&["training.mu"], method != Method::FedProx, "it needs training.method=fedprox"),
             (
-                &["training.epochs", "training.momentum"],
+                &["training.epochs", "training.local_steps", "training.momentum"],
                 method == Method::FedSgd,
                 "fedsgd takes one step in a round",
             ),

@@ -34,8 +34,10 @@ impl Work {
         let update = compressor.map_or(bits(trained), |compressor| compressor.bits(trained));
         let upload = update + bits(model.statistics().len()) + control;
 
-        let cycles = cycles_per_sample(scenario, model) * scenario.training.passes() as f64;
-        let own_task = |rows: &Vec<u32>| Task { cycles: cycles * rows.len() as f64, bits: upload };
+        let own_task = |rows: &Vec<u32>| {
+            let samples = scenario.training.samples_trained(rows.len());
+            Task { cycles: cycles_per_sample(scenario, model) * samples as f64, bits: upload }
+        };
         let workload = match scenario.task.bits {
             Some(bits) => Workload::Drawn {
                 bits,

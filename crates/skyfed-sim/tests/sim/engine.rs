@@ -67,12 +67,19 @@ fn with_constant_gains_hindsight_is_a_lower_bound_that_perfect_estimates_reach()
             format!("{QUICK} channel.fading=block scheduler.bandwidth_split={split} rounds=60");
         for method in ["full", "equalise", "random", "nominal"] {
             for round in run(&format!("{block} scheduler.method={method}")).rounds {
-                assert!(round.resource_cost >= round.hindsight_cost * (1.0 - 1e-9), "{round:?}");
+                assert!(
+                    round.resource_cost >= round.hindsight_cost.unwrap() * (1.0 - 1e-9),
+                    "{round:?}"
+                );
             }
         }
         let parked = run(&format!("{block} scheduler.method=nominal mobility.speed_kmh=0"));
         for round in parked.rounds {
-            assert_relative_eq!(round.resource_cost, round.hindsight_cost, max_relative = 1e-7);
+            assert_relative_eq!(
+                round.resource_cost,
+                round.hindsight_cost.unwrap(),
+                max_relative = 1e-7
+            );
         }
     }
 }

@@ -164,12 +164,16 @@ fn the_fleets_hindsight_ignores_the_scheduler_and_bounds_the_cost_on_a_split_ban
     let parked = format!("{QUICK} uav.count=4 channel.fading=block mobility.speed_kmh=0 rounds=20");
     // Each station paces its vehicles as if it alone held the round up, which costs a little.
     for round in run(&format!("{parked} scheduler.method=nominal")).rounds {
-        let excess = round.resource_cost / round.hindsight_cost;
+        let excess = round.resource_cost / round.hindsight_cost.unwrap();
         assert!((1.0..1.5).contains(&excess), "{round:?}");
     }
     for round in run(&format!("{parked} cost.energy_weight=0")).rounds {
         if round.delivered == round.selected {
-            assert_relative_eq!(round.resource_cost, round.hindsight_cost, max_relative = 1e-6);
+            assert_relative_eq!(
+                round.resource_cost,
+                round.hindsight_cost.unwrap(),
+                max_relative = 1e-6
+            );
         }
     }
 }

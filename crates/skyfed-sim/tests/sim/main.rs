@@ -1,10 +1,12 @@
 mod aggregators;
+mod buffering;
 mod data;
 mod engine;
 mod fleet;
 mod flight;
 mod frl;
 mod learning;
+mod methods;
 mod robust;
 mod scenario;
 mod screen;
@@ -36,6 +38,12 @@ fn simulation_with(words: &str, registry: &Registry) -> Result<Simulation, Error
 
 fn simulation(words: &str) -> Simulation {
     simulation_with(words, &Registry::default()).unwrap()
+}
+
+fn refusal(words: &str) -> String {
+    let error = simulation_with(words, &Registry::default()).err().expect(words);
+    assert!(error.is_bad_input(), "{error}");
+    error.to_string()
 }
 
 #[derive(Debug, PartialEq)]

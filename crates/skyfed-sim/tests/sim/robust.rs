@@ -78,6 +78,6 @@ fn with_stale_estimates_it_costs_least_and_joint_bandwidth_costs_less_still() {
 fn parked_vehicles_cost_what_hindsight_would() {
     let finished = run("city scheduler.method=robust mobility.speed_kmh=0 rounds=10");
     for round in finished.rounds {
-        assert!(round.resource_cost < 1.001 * round.hindsight_cost, "{round:?}");
+        assert!(round.resource_cost < 1.001 * round.hindsight_cost.unwrap(), "{round:?}");
     }
 }

@@ -4,19 +4,13 @@ use serde_json::Value;
 use skyfed_sim::scenario::{Comments, PRESETS, Scenario, scenario_schema, to_markdown, to_toml};
 use skyfed_sim::{Progress, Registry};
 
-use crate::{loaded, simulation_with};
+use crate::{loaded, refusal, simulation_with};
 
 fn in_file<T>(text: &str, then: impl FnOnce(&str) -> T) -> T {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("mine.toml");
     std::fs::write(&path, text).unwrap();
     then(path.to_str().unwrap())
-}
-
-fn refusal(words: &str) -> String {
-    let error = simulation_with(words, &Registry::default()).err().expect(words);
-    assert!(error.is_bad_input(), "{error}");
-    error.to_string()
 }
 
 #[test]
@@ -129,7 +123,9 @@ fn every_extreme_setting_is_refused_or_gives_finite_results() {
                 Err(error) => assert!(error.is_bad_input(), "{words}: {error}"),
                 Ok(mut simulation) => {
                     if let Progress::Round(row, _) = simulation.next_round().expect(&words) {
-                        let sum = row.resource_cost + row.hindsight_cost + row.uav_energy_j;
+                        let sum = row.resource_cost
+                            + row.hindsight_cost.unwrap_or(0.0)
+                            + row.uav_energy_j;
                         assert!(sum.is_finite() && row.time_s > 0.0, "{words}: {row:?}");
                     }
                 }

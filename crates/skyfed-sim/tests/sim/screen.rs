@@ -2,7 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Finished, run};
+use skyfed_core::plugin::{Attack, Insight, Plugin, PluginError, Update};
+use skyfed_fl::model::NativeModel;
+use skyfed_nn::Layer::{AveragePool, Dense, Flatten, NormedConv, Relu, Residual};
+use skyfed_nn::Norm;
+use skyfed_sim::{Registry, Workshop};
+
+use crate::{Finished, finish, run, simulation_with};
 
 const SCREEN_OFF: &str = "aggregation.screen=none selection.method=random";
 
@@ -36,6 +42,10 @@ fn an_honest_fleet_loses_nothing() {
         "data.alpha=0.1 training.lr=0.3",
         "training.optimiser=adam training.lr=0.003",
         "model.name=lenet",
+        "training.method=scaffold",
+        "training.method=fedadam",
+        "training.method=fedbuff",
+        "compression.method=top-k",
     ];
     for case in hard_cases {
         let (screened, open) = (quick(case), quick(&format!("{case} {SCREEN_OFF}")));
@@ -46,6 +56,43 @@ fn an_honest_fleet_loses_nothing() {
         // At that rate some vehicles' own training diverges, and they lose their name for it.
         let most = if case.contains("lr=0.3") { 0.12 } else { 0.05 };
         assert!(shut_out_share(&screened) < most, "{case}: {}", shut_out_share(&screened));
+    }
+}
+
+/// Trains honestly, but reports one vast variance.
+struct Silencer;
+
+impl Plugin for Silencer {}
+
+impl Attack for Silencer {
+    fn corrupt(&mut self, own: &mut [Update], _: &Insight) -> Result<(), PluginError> {
+        own.iter_mut()
+            .for_each(|update| update.delta.iter_mut().rev().take(1).for_each(|v| *v = 1e9));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_network_with_batch_norm_is_judged_fairly_and_keeps_sane_statistics() {
+    let mut registry = Registry::default();
+    registry.attacks.add("label-flip", |_| Ok(Some(Box::new(Silencer))));
+    registry.models.add("resnet18", |Workshop { scenario, data }| {
+        let (channels, norm) = (16, Norm::Batch);
+        let stem = NormedConv { channels, kernel: 3, stride: 1, norm };
+        let block = Residual { channels: 32, stride: 2, norm };
+        let layers = [stem, Relu, block, AveragePool, Flatten, Dense { outputs: 10 }];
+        Ok(Box::new(NativeModel::new(&layers, data, &scenario.training)?))
+    });
+    for attack in ["none", "label-flip attack.fraction=0.1"] {
+        let words = format!(
+            "city scheduler.method=full rounds=30 model.name=resnet18 attack.kind={attack}"
+        );
+        let mut simulation = simulation_with(&words, &registry).unwrap();
+        let run = finish(&mut simulation);
+        let rejected = rejected_share(&run, false, 1);
+        assert!(rejected < 0.1 && run.accuracy() > 0.9, "{rejected} {}", run.accuracy());
+        let values = simulation.weights().unwrap().into_iter().flat_map(|tensor| tensor.values);
+        assert!(values.fold(0.0, f32::max) < 100.0);
     }
 }
 

@@ -1,10 +1,4 @@
-use skyfed_sim::Registry;
-
-use crate::{loaded, run, simulation_with};
-
-fn refusal(words: &str) -> String {
-    simulation_with(words, &Registry::default()).err().expect(words).to_string()
-}
+use crate::{loaded, refusal, run};
 
 #[test]
 fn each_setting_of_training_changes_the_loss_from_the_round_that_it_should() {
@@ -55,7 +49,6 @@ fn a_model_that_cannot_be_made_is_refused_with_the_cause() {
         ("plain model.frozen_layers=3", "mlp has 3 layers"),
         ("plain model.resize=64", "model.resize: mlp takes images at their own size"),
         ("baseline model.name=resnet18", "raise the deadline"),
-        ("city model.name=resnet18", "start from the preset baseline"),
     ] {
         let message = refusal(words);
         assert!(message.contains(cause), "{message}");
