@@ -181,8 +181,8 @@ pub fn record(
         (summary.accuracy, summary.loss) = (Some(evaluation.accuracy), Some(evaluation.loss));
     }
     let per_round = |total: f64| (summary.rounds > 0).then(|| total / f64::from(summary.rounds));
-    summary.resource_cost = per_round(resource_cost);
-    summary.hindsight_cost = hindsight_cost.and_then(per_round);
+    [summary.resource_cost, summary.hindsight_cost] =
+        [Some(resource_cost), hindsight_cost].map(|total| total.and_then(per_round));
     summary.vehicles = simulation.vehicle_count() as u64;
     summary.contributors = simulation.contributor_count() as u64;
     summary.fleet.uavs = simulation.scenario().uav.count as u32;

@@ -8,7 +8,7 @@ use skyfed_io::run_folder::{RoundRow, Run};
 use super::Learning;
 use crate::engine::Round;
 use crate::scenario::Scenario;
-use crate::{Error, Inputs, Progress, Registry, Simulation};
+use crate::{Error, Inputs, Progress, Registry, Simulation, setup};
 
 const PILOT_ROUNDS: u32 = 100;
 /// The same for every run, so that seeds share a curve, and far from the seeds that people use.
@@ -22,8 +22,19 @@ pub struct Curves {
 }
 
 impl Curves {
+    /// Those that the scenario's learning follows, if it is in curve mode.
+    pub(crate) fn followed(
+        scenario: &Scenario,
+        inputs: &Inputs,
+        registry: &Registry,
+    ) -> Result<Option<Self>, Error> {
+        let by_curve = scenario.training_mode() == "curve";
+        by_curve.then(|| Self::fit(scenario, inputs, registry)).transpose()
+    }
+
     /// Fits the run in `training.curve_from`, or else a pilot run of the scenario made now.
     pub fn fit(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
+        setup::check_method(scenario)?;
         if scenario.attack.kind != "none" {
             let cause = "a learning curve has no updates to attack";
             let remedy = "set training.mode to real, or remove the attack";

@@ -41,8 +41,7 @@ pub struct Simulation {
 impl Simulation {
     /// Everything that can be wrong with a scenario is found here, before any work.
     pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
-        let by_curve = scenario.training_mode() == "curve";
-        let curves = by_curve.then(|| Curves::fit(scenario, inputs, registry)).transpose()?;
+        let curves = Curves::followed(scenario, inputs, registry)?;
         Self::with_curves(scenario, inputs, registry, curves)
     }
 

@@ -49,8 +49,7 @@ impl Arm {
         inputs: Inputs,
         registry: &Registry,
     ) -> Result<Self, Error> {
-        let by_curve = scenario.training_mode() == "curve";
-        let curves = by_curve.then(|| Curves::fit(scenario, &inputs, registry)).transpose()?;
+        let curves = Curves::followed(scenario, &inputs, registry)?;
         let simulation = Simulation::with_curves(scenario, &inputs, registry, curves)?;
         let most_at_once = simulation.memory.as_ref().map_or(usize::MAX, Memory::runs_that_fit);
         let scenario = simulation.scenario().clone();

@@ -44,8 +44,8 @@ impl Episodes {
             "`train` teaches the scheduler of one UAV, which a fleet can then use",
         )?;
         let mut scenario = scenario.clone();
-        let by_curve = *scenario.training.mode.get_or_insert(Mode::Curve) == Mode::Curve;
-        let curves = by_curve.then(|| Curves::fit(&scenario, inputs, registry)).transpose()?;
+        scenario.training.mode.get_or_insert(Mode::Curve);
+        let curves = Curves::followed(&scenario, inputs, registry)?;
         Ok(Self { scenario, inputs: inputs.clone(), registry: registry.clone(), curves })
     }
 

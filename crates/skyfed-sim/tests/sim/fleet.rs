@@ -228,6 +228,7 @@ fn engine(scenario: Scenario) -> Engine {
     let Scenario { fleet, mobility, uav, roadside, channel, backhaul, relay, .. } = scenario;
     let traffic = Traffic::generate(&mobility, fleet.vehicles, Seed::new(1)).unwrap();
     let rules = Rules {
+        buffering: None,
         terms,
         model_bits: 1e6,
         workload: Workload::Fixed(vec![Task { cycles: 5e9, bits: 1e6 }; fleet.vehicles]),
