@@ -134,9 +134,9 @@ impl Clients {
     /// Tells the vehicles which of their updates a UAV accepted.
     pub fn hear(&mut self, verdicts: &[Verdict]) {
         let Some(controls) = &mut self.controls else { return };
-        for &Verdict { vehicle, accepted, .. } in verdicts {
-            let share = self.rows[vehicle.index()].len() as f64 / self.all_samples as f64;
-            controls.settle(vehicle, accepted, share);
+        for verdict in verdicts {
+            let share = self.rows[verdict.vehicle.index()].len() as f64 / self.all_samples as f64;
+            controls.settle(verdict, share);
         }
     }
 

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use skyfed_core::VehicleId;
 use skyfed_nn::vector::{add_scaled, scale, subtract};
 
+use crate::Verdict;
+
 /// Estimates of each vehicle's gradient, and their mean.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Controls {
@@ -41,19 +43,38 @@ impl Controls {
         }
     }
 
-    /// `share` is the vehicle's part of all the samples. A change that the UAV rejects is dropped
-    /// on both sides, so that the mean stays the mean.
-    pub fn settle(&mut self, vehicle: VehicleId, accepted: bool, share: f64) {
-        let Some(change) = self.proposed.remove(&vehicle).filter(|_| accepted) else { return };
-        add_scaled(&mut self.mean, share as f32, &change);
-        add_scaled(
-            self.own.entry(vehicle).or_insert_with(|| vec![0.0; change.len()]),
-            1.0,
-            &change,
-        );
+    /// `share` is the vehicle's part of all the samples. The mean acts in every later round, so it
+    /// takes no more of a change than the model did, and forgets a vehicle that is rejected.
+    pub fn settle(&mut self, verdict: &Verdict, share: f64) {
+        let Verdict { vehicle, accepted, scale, .. } = *verdict;
+        let Some(change) = self.proposed.remove(&vehicle) else { return };
+        if accepted {
+            let own = self.own.entry(vehicle).or_insert_with(|| vec![0.0; change.len()]);
+            add_scaled(own, scale as f32, &change);
+            add_scaled(&mut self.mean, (share * scale) as f32, &change);
+        } else if let Some(own) = self.own.remove(&vehicle) {
+            add_scaled(&mut self.mean, -share as f32, &own);
+        }
     }
 
     pub fn publish(&mut self) {
         self.broadcast.copy_from_slice(&self.mean);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clipped_update_counts_in_part_and_a_rejected_one_undoes_the_last() {
+        let (mut controls, sender, other) = (Controls::new(1), VehicleId(0), VehicleId(1));
+        for (accepted, due) in [(true, [-1.5, 0.5]), (false, [0.0, 0.0])] {
+            // A gradient of 4, of which half is let through, from a quarter of the samples.
+            controls.propose(sender, &[-8.0], 2.0);
+            controls.settle(&Verdict { vehicle: sender, accepted, worth: 0.0, scale: 0.5 }, 0.25);
+            controls.publish();
+            assert_eq!([sender, other].map(|id| controls.correction(id)[0]), due);
+        }
     }
 }

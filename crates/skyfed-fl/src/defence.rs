@@ -93,15 +93,17 @@ impl Defence {
                     && after >= History::TRUSTED
             };
             let passes = passes && of_form > 0.0;
-            Verdict { vehicle, accepted: passes || !self.screens, worth: honesty }
+            Verdict { vehicle, accepted: passes || !self.screens, worth: honesty, scale: 1.0 }
         };
-        let verdicts: Vec<Verdict> = updates.iter().zip(&findings.odds).map(judge).collect();
+        let mut verdicts: Vec<Verdict> = updates.iter().zip(&findings.odds).map(judge).collect();
         if self.screens {
             let places = (0..updates.len()).filter(|&index| verdicts[index].accepted);
             let passed: Vec<_> = places.map(|index| (index, updates[index].weight)).collect();
             let mut accepted = verdicts.iter().map(|verdict| verdict.accepted);
             updates.retain(|_| accepted.next() == Some(true));
-            for (update, terms) in updates.iter_mut().zip(findings.terms(&passed)) {
+            let terms = findings.terms(&passed).into_iter().zip(&passed);
+            for (update, (terms, &(index, _))) in updates.iter_mut().zip(terms) {
+                verdicts[index].scale = terms.length_factor;
                 update.weight *= terms.weight_factor;
                 if terms.length_factor < 1.0 {
                     vector::scale(&mut update.delta, terms.length_factor as f32);

@@ -9,8 +9,7 @@ use crate::aggregation::{AggregationSettings, Screen, ServerOptimiser, add_terms
 use crate::defence::Defence;
 use crate::model::Model;
 use crate::reputation::{Book, Bulletin, Ratings, ReputationSettings};
-use crate::screen::Steering;
-use crate::server::{Equipment, Review, Server};
+use crate::server::{Equipment, Review, Senders, Server};
 
 pub struct Federation {
     equipment: Equipment,
@@ -70,7 +69,7 @@ impl Federation {
         uav: UavId,
         round: u32,
         updates: Vec<Update>,
-        steering: &Steering,
+        senders: &dyn Senders,
     ) -> Result<Review, PluginError> {
         self.round = round;
         let settings = self.book(uav).map(|book| book.settings);
@@ -79,7 +78,7 @@ impl Federation {
             model,
             &self.equipment,
             &hearsay,
-            steering,
+            senders,
             round,
             updates,
         )

@@ -18,5 +18,4 @@ pub use clients::Clients;
 pub use curve::LearningCurve;
 pub use federation::Federation;
 pub use reputation::ReputationSettings;
-pub use screen::Steering;
-pub use server::{Equipment, Review, Verdict};
+pub use server::{Equipment, Review, Senders, Verdict};

@@ -7,7 +7,7 @@ use skyfed_nn::vector;
 use crate::aggregation::ServerOptimiser;
 use crate::defence::{Defence, Hearsay};
 use crate::model::{Model, TrainingSettings};
-use crate::screen::{Court, Steering};
+use crate::screen::Court;
 
 /// What the UAV made of one update.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,11 +17,13 @@ pub struct Verdict {
     pub accepted: bool,
     /// What a selector that learns is told of it if it was accepted, from 0 to 1.
     pub worth: f64,
+    /// What the screen multiplied it by.
+    pub scale: f64,
 }
 
 impl Verdict {
     pub fn accepted(vehicle: VehicleId, worth: f64) -> Self {
-        Self { vehicle, accepted: true, worth }
+        Self { vehicle, accepted: true, worth, scale: 1.0 }
     }
 }
 
@@ -32,6 +34,22 @@ pub struct Review {
     /// The model stayed as it was.
     pub skipped: bool,
 }
+
+/// What the federated method tells a UAV about the vehicles whose updates have arrived.
+pub trait Senders: Sync {
+    /// What of the update to the trained weights is the UAV's own doing, if anything is.
+    fn steering(&self, _vehicle: VehicleId) -> Option<Vec<f32>> {
+        None
+    }
+
+    /// The factor on that update once it has been screened. Before, it would hide a scaled one.
+    fn discount(&self, _vehicle: VehicleId) -> f64 {
+        1.0
+    }
+}
+
+/// Under a method that tells nothing.
+impl Senders for () {}
 
 /// What every UAV is given. It holds neither who attacks nor the test set.
 pub struct Equipment {
@@ -58,7 +76,7 @@ impl Server {
         model: &dyn Model,
         Equipment { validation, training, seed }: &Equipment,
         hearsay: &Hearsay,
-        steering: &Steering,
+        senders: &dyn Senders,
         round: u32,
         updates: Vec<Update>,
     ) -> Result<Review, PluginError> {
@@ -72,7 +90,7 @@ impl Server {
                 let court = Court {
                     model,
                     outputs,
-                    steering,
+                    senders,
                     parameters,
                     validation,
                     training,
@@ -83,6 +101,13 @@ impl Server {
             }
             None => updates.iter().map(|update| Verdict::accepted(update.vehicle, 1.0)).collect(),
         };
+
+        for update in &mut updates {
+            let discount = senders.discount(update.vehicle);
+            if discount != 1.0 {
+                vector::scale(&mut update.delta[model.trained()], discount as f32);
+            }
+        }
 
         let train = |steps, seed| model.train_on(parameters, validation, steps, seed);
         self.aggregator.prepare(round, &updates, &train)?;
@@ -98,7 +123,7 @@ impl Server {
         let used = updates.iter().filter(|update| is_used(update.vehicle));
         self.samples_learnt += used.map(|update| update.weight).sum::<f64>();
         let dropped =
-            |sent: &Update| Verdict { vehicle: sent.vehicle, accepted: false, worth: 0.0 };
+            |sent: &Update| Verdict { accepted: false, ..Verdict::accepted(sent.vehicle, 0.0) };
         verdicts.extend(broken.iter().map(dropped));
         Ok(Review { verdicts, non_finite: broken.len() as u32, skipped })
     }

@@ -89,7 +89,7 @@ fn the_columns_are_there_before_any_row() {
         text(&folder, "uploads.csv"),
         "round,uav,vehicle,cpu_share,power_share,bandwidth_hz,bits,compute_s,upload_s,energy_j,\
          outcome,at_risk,attacker,reputation,accepted,download_s,x_m,y_m,poisoned,via_uav,\
-         handover_s,relay,relay_energy_j,staleness\n"
+         handover_s,relay,relay_energy_j,staleness,upload_j\n"
     );
 }
 
@@ -128,7 +128,7 @@ fn damage_and_newer_formats_are_refused_with_place_and_cause() {
     for (name, old, new, message) in [
         ("rounds.csv", "\n2,", "\ntwo,", "rounds.csv:3: round: invalid digit"),
         ("rounds.csv", "time_s", "clock", "rounds.csv:2: missing field `time_s`"),
-        ("uploads.csv", "\n3,0,", "\n3,", "uploads.csv:4: this row has 22 values for 23 columns"),
+        ("uploads.csv", "\n3,0,", "\n3,", "uploads.csv:4: this row has 24 values for 25 columns"),
         ("summary.json", "\"rounds\": 0", "\"rounds\": -1", "summary.json:5: invalid value"),
         ("format.json", &format!(": {FORMAT_VERSION}"), &newer, "use a newer skyfed"),
     ] {

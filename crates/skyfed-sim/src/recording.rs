@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use skyfed_core::{Dataset, Shape};
+use skyfed_fl::model::Method;
 use skyfed_fl::partition::Partition;
 use skyfed_io::data::some_of;
 use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
@@ -163,6 +164,8 @@ pub fn record(
         summary.rounds += 1;
         (summary.time_s, summary.accuracy, summary.loss) = (row.time_s, row.accuracy, row.loss);
         summary.vehicle_energy_j += row.vehicle_energy_j;
+        summary.upload_energy_j +=
+            uploads.iter().map(|u| u.upload_j + u.relay_energy_j).sum::<f64>();
         summary.uav_energy_j += row.uav_energy_j;
         summary.uploads += u64::from(row.selected);
         summary.lost_uploads += u64::from(row.selected - row.delivered);
@@ -181,8 +184,10 @@ pub fn record(
         (summary.accuracy, summary.loss) = (Some(evaluation.accuracy), Some(evaluation.loss));
     }
     let per_round = |total: f64| (summary.rounds > 0).then(|| total / f64::from(summary.rounds));
+    let is_central = simulation.scenario().trains_by(Method::Central);
     [summary.resource_cost, summary.hindsight_cost] =
-        [Some(resource_cost), hindsight_cost].map(|total| total.and_then(per_round));
+        [(!is_central).then_some(resource_cost), hindsight_cost]
+            .map(|total| total.and_then(per_round));
     summary.vehicles = simulation.vehicle_count() as u64;
     summary.contributors = simulation.contributor_count() as u64;
     summary.fleet.uavs = simulation.scenario().uav.count as u32;

@@ -88,6 +88,11 @@ impl Default for SelectionSettings {
 }
 
 impl SelectionSettings {
+    /// Whether the selector learns from what each round's picks were worth.
+    pub fn learns(&self) -> bool {
+        matches!(self.method.as_str(), "epsilon-greedy" | "dqn" | "dueling" | "actor-critic")
+    }
+
     /// Whether vehicles must report their loss, which takes a further pass over their samples.
     pub fn needs_training_reports(&self) -> bool {
         self.method == "oort"

@@ -27,7 +27,7 @@ impl AggregationSettings {
             "{} needs n ≥ 2f + 3, and a round of n = {cohort} has f = {attackers}",
             self.method
         );
-        let remedy = "raise selection.count, or lower aggregation.assumed_attacker_share";
+        let remedy = "raise selection.count (under fedbuff, aggregation.buffer), or lower aggregation.assumed_attacker_share";
         Err(SettingError::new("aggregation.method", cause, remedy))
     }
 }

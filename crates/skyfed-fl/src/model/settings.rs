@@ -120,6 +120,11 @@ pub enum Method {
 }
 
 impl Method {
+    /// Whether a round is a cohort's uploads, from their start to their end.
+    pub fn is_synchronous(self) -> bool {
+        !matches!(self, Self::FedBuff | Self::Central)
+    }
+
     /// The running means, each of the model's size, that the UAV's optimiser keeps.
     pub fn server_moments(self) -> usize {
         match self {

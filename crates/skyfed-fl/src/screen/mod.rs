@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Forward, PluginError, Update};
-use skyfed_core::{Samples, Seed, VehicleId};
+use skyfed_core::{Samples, Seed};
 use skyfed_nn::vector::{lerp, subtract};
 
 use self::lengths::Length;
@@ -21,6 +21,7 @@ pub(crate) use self::odds::Odds;
 pub(crate) use self::probe::Probe;
 pub(crate) use self::signs::{Signs, Standpoint};
 use self::tilt::Share;
+use crate::Senders;
 use crate::model::{Model, TrainingSettings};
 
 /// The log-odds of honesty with which a stranger's update passes.
@@ -30,14 +31,11 @@ const PAST_RATE: f32 = 0.3;
 /// Updates are tried on as many samples as a vehicle trains on, and on at least so many of each class.
 const LEAST_PROBES_PER_CLASS: usize = 10;
 
-/// What of a vehicle's update to the trained weights is the UAV's own doing, if anything is.
-pub type Steering<'a> = dyn Fn(VehicleId) -> Option<Vec<f32>> + Sync + 'a;
-
 /// Where and when updates are judged.
 pub(crate) struct Court<'a> {
     pub model: &'a dyn Model,
     pub outputs: &'a Forward<'a>,
-    pub steering: &'a Steering<'a>,
+    pub senders: &'a dyn Senders,
     pub parameters: &'a [f32],
     pub validation: &'a Samples,
     pub training: &'a TrainingSettings,
@@ -98,7 +96,7 @@ impl Examiner {
 
         let read = |(update, &steps): (&Update, &usize)| {
             let mut own = Cow::from(&update.delta);
-            if let Some(steering) = (court.steering)(update.vehicle) {
+            if let Some(steering) = court.senders.steering(update.vehicle) {
                 subtract(&mut own.to_mut()[court.model.trained()], &steering);
             }
             standpoint.signs(&own, training.decayed_share(court.model.lr(), steps))

@@ -261,7 +261,7 @@ fn served(aggregator: Rule, updates: Vec<Update>) -> (Vec<f32>, Review) {
     let model = NativeModel::new(&[Layer::Dense { outputs: 2 }], &data, &training()).unwrap();
     let equipment = Equipment { validation, training: training(), seed: Seed::new(0) };
     let mut alone = Federation::new(equipment, &[0.0; 4], vec![aggregator]);
-    let review = alone.aggregate(&model, UavId(0), 1, updates, &|_| None).unwrap();
+    let review = alone.aggregate(&model, UavId(0), 1, updates, &()).unwrap();
     (alone.merged().into_owned(), review)
 }
 

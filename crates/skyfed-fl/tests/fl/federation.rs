@@ -28,7 +28,7 @@ fn screened(uavs: usize, form: Form) -> Federation {
 }
 
 fn send(to: &mut Federation, uav: u32, round: u32, sent: &[(f64, &[f32])]) -> Review {
-    to.aggregate(&linear(1), UavId(uav), round, updates(sent), &|_| None).unwrap()
+    to.aggregate(&linear(1), UavId(uav), round, updates(sent), &()).unwrap()
 }
 
 /// Whether each multiple of the honest update is accepted. They come from vehicles 0, 1 and so on.

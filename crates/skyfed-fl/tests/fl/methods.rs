@@ -6,7 +6,7 @@ use approx::assert_abs_diff_eq;
 use skyfed_core::{Dataset, Samples, Seed, Shape, UavId, VehicleId};
 use skyfed_fl::aggregation::{AggregationSettings, FedAvg};
 use skyfed_fl::model::{Method, Model, NativeModel, TrainingSettings};
-use skyfed_fl::{Clients, Equipment, Federation};
+use skyfed_fl::{Clients, Equipment, Federation, Senders};
 use skyfed_nn::Layer;
 
 use crate::learning::{data, linear, training, updates};
@@ -29,7 +29,7 @@ fn moves(method: Method, server_lr: f64, sent: &[Option<f32>]) -> Vec<f32> {
     let step = |(change, round): (&Option<f32>, u32)| {
         let before = uav.parameters(UavId(0))[0];
         let sent = change.map_or(Vec::new(), |change| updates(&[(1.0, &[change; 4])]));
-        uav.aggregate(&linear(1), UavId(0), round, sent, &|_| None).unwrap();
+        uav.aggregate(&linear(1), UavId(0), round, sent, &()).unwrap();
         uav.parameters(UavId(0))[0] - before
     };
     sent.iter().zip(1..).map(step).collect()
@@ -51,6 +51,19 @@ fn server_optimisers_follow_their_papers() {
 }
 
 #[test]
+fn a_discount_shortens_the_step_but_not_the_statistics() {
+    struct Stale;
+    impl Senders for Stale {
+        fn discount(&self, _: VehicleId) -> f64 {
+            0.25
+        }
+    }
+    let (model, mut uav) = (normed(2, &training(1)), uav(Method::FedBuff, None, &[0.0; 9]));
+    uav.aggregate(&model, UavId(0), 1, updates(&[(1.0, &[4.0; 9])]), &Stale).unwrap();
+    assert_eq!(uav.parameters(UavId(0)), [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 4.0, 4.0]);
+}
+
+#[test]
 fn running_statistics_are_averaged_under_every_server_optimiser() {
     let model = normed(2, &training(1));
     for method in [Method::FedAvg, Method::FedAvgM, Method::FedAdam, Method::FedYogi] {
@@ -61,14 +74,8 @@ fn running_statistics_are_averaged_under_every_server_optimiser() {
             let [first, second] = [0.0, 4.0].map(|mean| {
                 [vec![0.0; model.trained().len()], vec![mean - now[0], 0.001 - now[1]]].concat()
             });
-            uav.aggregate(
-                &model,
-                UavId(0),
-                round,
-                updates(&[(1.0, &first), (3.0, &second)]),
-                &|_| None,
-            )
-            .unwrap();
+            uav.aggregate(&model, UavId(0), round, updates(&[(1.0, &first), (3.0, &second)]), &())
+                .unwrap();
             let statistics = &uav.parameters(UavId(0))[model.statistics()];
             assert_abs_diff_eq!(statistics, &[3.0, 0.001][..], epsilon = 1e-6);
         }
@@ -113,8 +120,7 @@ fn scaffold_reaches_the_optimum_that_drift_keeps_fedavg_from() {
             if round == 4 {
                 sent[0].delta[0] = f32::NAN;
             }
-            clients
-                .hear(&uav.aggregate(&model, UavId(0), round, sent, &|_| None).unwrap().verdicts);
+            clients.hear(&uav.aggregate(&model, UavId(0), round, sent, &()).unwrap().verdicts);
             clients.hear_merge();
         }
         let logits = model.logits(uav.parameters(UavId(0)), &data.test, 1).unwrap().0;

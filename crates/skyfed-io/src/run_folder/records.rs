@@ -86,6 +86,9 @@ pub struct UploadRow {
     /// How many rounds before this one the vehicle was selected.
     #[serde(default)]
     pub staleness: u32,
+    /// The part of `energy_j` that its own radio spent.
+    #[serde(default)]
+    pub upload_j: f64,
 }
 
 impl UploadRow {
@@ -112,11 +115,14 @@ pub struct Summary {
     pub averaged_evaluations: Option<u32>,
     #[serde(deserialize_with = "null_as_nan")]
     pub vehicle_energy_j: f64,
+    /// The part of that which their radios spent, relaying included.
+    #[serde(default, deserialize_with = "null_as_nan")]
+    pub upload_energy_j: f64,
     #[serde(deserialize_with = "null_as_nan")]
     pub uav_energy_j: f64,
     #[serde(deserialize_with = "null_as_nan")]
     pub time_s: f64,
-    /// The mean per round, like `hindsight_cost`.
+    /// The mean per round, like `hindsight_cost`. Central training has neither.
     pub resource_cost: Option<f64>,
     pub hindsight_cost: Option<f64>,
     pub uploads: u64,

@@ -14,7 +14,7 @@ use crate::run_folder::{FORMAT_VERSION, spreadsheet};
 use crate::{InputError, OutputError, write_atomically};
 
 /// The keys of a run's summary that `results.csv` has beside the metrics. None is of the wall clock.
-const SUMMARY_COLUMNS: [&str; 15] = [
+const SUMMARY_COLUMNS: [&str; 16] = [
     "training_mode",
     "stop_reason",
     "rounds",
@@ -25,6 +25,7 @@ const SUMMARY_COLUMNS: [&str; 15] = [
     "contributors",
     "loss",
     "hindsight_cost",
+    "upload_energy_j",
     "averaged_evaluations",
     "attackers",
     "attackers_heard",

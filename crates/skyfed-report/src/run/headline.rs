@@ -114,7 +114,7 @@ fn ending(summary: &Summary) -> String {
     format!("{reason} In {skipped} the model stayed as it was, for lack of usable updates.")
 }
 
-pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
+pub(super) fn tiles(summary: &Summary) -> Vec<Tile> {
     let tile = |label, value, detail| Tile { label, value, detail };
     let show = |value: Option<f64>, format: fn(f64) -> String| value.map_or(UNKNOWN.into(), format);
     let per_round = |total: f64, format: fn(f64) -> String| {
@@ -125,7 +125,7 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         "UAV" => "UAV’s energy",
         _ => "Stations’ energy",
     };
-    [
+    let mut tiles = vec![
         tile(
             "Test accuracy",
             show(summary.accuracy, percent),
@@ -134,6 +134,8 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
         tile("Simulated time", seconds(summary.time_s), per_round(summary.time_s, seconds)),
         spent("Vehicles’ energy", summary.vehicle_energy_j),
         spent(stations_label, summary.uav_energy_j),
+    ];
+    let of_uploads = [
         tile(
             "Cost per round",
             show(summary.resource_cost, rounded),
@@ -147,5 +149,7 @@ pub(super) fn tiles(summary: &Summary) -> [Tile; 6] {
             percent(summary.lost_uploads as f64 / summary.uploads as f64),
             out_of(summary.lost_uploads, summary.uploads),
         ),
-    ]
+    ];
+    tiles.extend(of_uploads.into_iter().filter(|_| summary.uploads > 0));
+    tiles
 }

@@ -27,10 +27,12 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let mut sections = sidelink::sections(&run);
     let on_sidelink = finished.and_then(|summary| summary.sidelink.as_ref());
     if sections.is_empty() && on_sidelink.is_none() {
-        let resources = vec![curves::cost_panel(&run.rounds), map::panel(&run)];
         sections.push(Section::Figures("Learning", curves::accuracy_panels(&run.rounds).into()));
         sections.extend(trust::sections(&run, &summary));
-        sections.push(Section::Figures("Resources and coverage", resources));
+        if !run.uploads.is_empty() {
+            let resources = vec![curves::cost_panel(&run.rounds), map::panel(&run)];
+            sections.push(Section::Figures("Resources and coverage", resources));
+        }
     }
     sections.push(Section::Listing(
         "The scenario, with every setting resolved",
@@ -44,7 +46,7 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
         None if !run.episodes.is_empty() => {
             (String::from("This run has not finished."), Vec::new())
         }
-        None => (headline::answer(&summary), headline::tiles(&summary).into()),
+        None => (headline::answer(&summary), headline::tiles(&summary)),
     };
     let page = Page {
         command: "run",

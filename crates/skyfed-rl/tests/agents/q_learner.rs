@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use skyfed_core::Seed;
-use skyfed_nn::{Adam, AdamSettings, Stepper};
+use skyfed_nn::{Adam, AdamSettings, Optimiser, Stepper};
 use skyfed_rl::{QLearner, QSettings};
 
 use crate::counting::ALLOCATIONS;

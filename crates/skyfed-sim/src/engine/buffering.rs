@@ -31,12 +31,7 @@ impl Flight {
     }
 
     fn settles_s(&self, deadline_s: f64) -> f64 {
-        self.start_s
-            + match self.played.outcome {
-                Outcome::Delivered => self.played.duration_s(),
-                Outcome::StoodDown => 0.0,
-                _ => deadline_s,
-            }
+        self.start_s + self.played.wait_s(deadline_s).unwrap_or(0.0)
     }
 }
 

@@ -125,16 +125,13 @@ impl Round {
         arrived.map(|(vehicle, _)| vehicle.id)
     }
 
-    /// How long the UAV waits for each update. It cannot tell a lost one from a slow one. With
-    /// everyone stood down it waits too, or such rounds would follow each other in no time at all.
+    /// How long the UAV waits for each update. With everyone stood down it waits too, or
+    /// such rounds would follow each other in no time at all.
     pub fn waits_s(&self) -> impl Iterator<Item = f64> {
         let idle = self.played.iter().all(|played| played.outcome == Outcome::StoodDown);
         self.played.iter().enumerate().filter_map(move |(index, played)| {
-            let whole_s = match played.outcome {
-                Outcome::Delivered => played.duration_s(),
-                Outcome::StoodDown if !idle => return None,
-                _ => self.start.deadline_s,
-            };
+            let deadline_s = self.start.deadline_s;
+            let whole_s = played.wait_s(deadline_s).or(idle.then_some(deadline_s))?;
             Some((whole_s - self.head_start(index).time_s).max(0.0))
         })
     }

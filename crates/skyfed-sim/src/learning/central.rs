@@ -1,14 +1,13 @@
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Samples, Tensor, state};
 use skyfed_fl::Review;
-use skyfed_fl::model::{Evaluation, Lesson, Model};
+use skyfed_fl::model::{Evaluation, Lesson, Model, TrainingSettings};
 use skyfed_fl::partition::validation_samples;
 use skyfed_nn::vector;
 
 use super::Learning;
 use crate::Workshop;
 use crate::engine::Round;
-use crate::scenario::Scenario;
 
 /// One learner with all the vehicles' samples: the upper baseline.
 pub(crate) struct CentralLearning {
@@ -26,20 +25,27 @@ impl CentralLearning {
         pooled.sort_unstable();
         pooled.dedup();
         let (seed, count) = (scenario.root_seed(), scenario.aggregation.validation_samples);
+        // A round has as many steps as a cohort would take between them, on average.
+        let of_all: usize = rows.iter().map(|own| scenario.training.steps(own.len())).sum();
+        let cohort = scenario.largest_cohort().min(rows.len());
         Self {
             parameters: model.initial_parameters(seed),
             model,
             rows: pooled,
-            steps: Self::steps(scenario, rows),
+            steps: (of_all * cohort).div_ceil(rows.len()),
             validation: validation_samples(&data.train, count, seed),
             workshop,
         }
     }
 
-    /// In a round: as many as a cohort would take between them, on average.
-    pub fn steps(scenario: &Scenario, rows: &[Vec<u32>]) -> usize {
-        let of_all: usize = rows.iter().map(|own| scenario.training.steps(own.len())).sum();
-        (of_all * scenario.largest_cohort().min(rows.len())).div_ceil(rows.len())
+    pub fn model(&self) -> &dyn Model {
+        self.model.as_ref()
+    }
+
+    pub fn samples_per_round(&self) -> usize {
+        let training = self.workshop.scenario.training.clone();
+        TrainingSettings { local_steps: Some(self.steps), ..training }
+            .samples_trained(self.rows.len())
     }
 }
 

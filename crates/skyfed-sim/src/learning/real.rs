@@ -1,7 +1,7 @@
 mod parcel;
 mod tally;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skyfed_core::plugin::{Compressor, Plugin, PluginError};
@@ -12,7 +12,7 @@ use skyfed_fl::partition::validation_samples;
 use skyfed_fl::{Clients, Equipment, Federation, Review};
 use skyfed_io::run_folder::{PdrRow, Summary, TrustSummary};
 
-use self::parcel::Parcel;
+use self::parcel::{Arrivals, Parcel};
 use self::tally::Tally;
 use super::Learning;
 use crate::engine::Round;
@@ -122,13 +122,16 @@ impl Learning for RealLearning {
         let (uav, round) = (cell.start.uav, cell.start.round);
         self.schedule(round);
         let (model, now) = (self.model.as_ref(), self.federation.parameters(uav));
-        let (mut updates, mut poisoned) = (Vec::new(), BTreeSet::new());
+        let (mut updates, mut staleness) = (Vec::new(), BTreeMap::new());
         for (id, parcel) in cell.delivered().filter_map(|id| self.in_flight.remove_entry(&id)) {
-            poisoned.extend(self.clients.attacks_in(parcel.round, id).then_some(id));
-            updates.push(parcel.open(model, now, round, self.staleness_exponent));
+            staleness.insert(id, round - parcel.round);
+            updates.push(parcel.open(model, now));
         }
-        let steering = |vehicle| self.clients.steering(vehicle, model.lr());
-        let review = self.federation.aggregate(model, uav, round, updates, &steering)?;
+        let (clients, staleness_exponent) = (&self.clients, self.staleness_exponent);
+        let attacked = |id: &VehicleId| clients.attacks_in(round - staleness[id], *id);
+        let poisoned = staleness.keys().copied().filter(attacked).collect();
+        let senders = Arrivals { clients, lr: model.lr(), staleness, staleness_exponent };
+        let review = self.federation.aggregate(model, uav, round, updates, &senders)?;
         self.clients.hear(&review.verdicts);
         self.tally.add(&self.clients, uav, &poisoned, &review);
         Ok(review)

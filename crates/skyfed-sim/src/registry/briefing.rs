@@ -45,6 +45,8 @@ pub struct Briefing {
     pub reputation: ReputationSettings,
     /// The most vehicles that a built-in selector could pick in a round.
     pub largest_cohort: usize,
+    /// The most of their updates that are aggregated at once.
+    pub most_updates: usize,
 }
 
 /// For those that run in the vehicles: attacks and models.
@@ -68,6 +70,7 @@ impl Scenario {
             aggregation: self.aggregation.clone(),
             reputation: self.reputation,
             largest_cohort: self.largest_cohort(),
+            most_updates: self.most_updates(self.largest_cohort()),
         }
     }
 }

@@ -66,11 +66,11 @@ pub(super) fn register(registry: &mut Registry) {
     (registry.aggregators)
         .add("fedavg", |_| Ok(Box::new(FedAvg)))
         .add("krum", |s| {
-            s.aggregation.check_krum(s.largest_cohort)?;
+            s.aggregation.check_krum(s.most_updates)?;
             Ok(Box::new(Krum::new(&s.aggregation)))
         })
         .add("multi-krum", |s| {
-            s.aggregation.check_krum(s.largest_cohort)?;
+            s.aggregation.check_krum(s.most_updates)?;
             Ok(Box::new(MultiKrum::new(&s.aggregation)))
         })
         .add("median", |_| Ok(Box::new(Median)))

@@ -18,10 +18,6 @@ impl Scenario {
         let counts_attackers = matches!(rule, "krum" | "multi-krum" | "trimmed-mean")
             || self.aggregation.mixing != Mixing::None;
         let (attack, alone) = (self.attack.kind.as_str(), self.station_count() == 1);
-        let learns_to_select = matches!(
-            self.selection.method.as_str(),
-            "epsilon-greedy" | "dqn" | "dueling" | "actor-critic"
-        );
         let (method, compressor) = (self.training.method, self.compression.method.as_str());
         let rules: &[(&[&str], bool, &str)] = &[
             (&["agent.", "policy.", "cost.loss_weight"], !training, "only `skyfed train` reads it"),
@@ -63,6 +59,8 @@ impl Scenario {
                 &[
                     "channel.",
                     "selection.method",
+                    "fleet.tx_power",
+                    "fleet.energy_budget",
                     "scheduler.",
                     "relay.",
                     "task.",
@@ -144,7 +142,7 @@ impl Scenario {
                     "selection.policy",
                     "selection.entropy",
                 ],
-                !learns_to_select,
+                !self.selection.learns(),
                 "it needs a selection.method that learns",
             ),
             (

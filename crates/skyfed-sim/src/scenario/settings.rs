@@ -137,6 +137,15 @@ impl Scenario {
         if self.selection.method == "all" { fleet } else { fleet.min(self.selection.count) }
     }
 
+    /// The most updates that a station aggregates at once, if so many vehicles work for it.
+    pub fn most_updates(&self, cohort: usize) -> usize {
+        if self.trains_by(Method::FedBuff) {
+            self.aggregation.buffer.unwrap_or(cohort.div_ceil(2))
+        } else {
+            cohort
+        }
+    }
+
     pub fn keeps_reputations(&self) -> bool {
         !self.trains_by(Method::Central)
             && (self.aggregation.screen == Screen::Reputation

@@ -40,17 +40,23 @@ pub(crate) fn check_method(scenario: &Scenario) -> Result<(), SettingError> {
     let Scenario { training, uav, .. } = scenario;
     let (cause, conflicts): (_, &[(bool, &str, &str)]) = match training.method {
         Method::Scaffold => (
-            "scaffold reads a vehicle's gradient off steps of plain SGD",
+            "scaffold reads each vehicle's gradient off steps of plain SGD, and takes their mean",
             &[
                 (training.optimiser != OptimiserKind::Sgd, "training.optimiser", "give sgd"),
                 (training.momentum > 0.0, "training.momentum", "give 0"),
+                (
+                    scenario.aggregation.method != "fedavg",
+                    "aggregation.method",
+                    "give fedavg: an attack would get round a robust rule through that mean",
+                ),
             ],
         ),
         Method::FedBuff => (
-            "under fedbuff an upload outlasts its round, so it must not depend on later ones",
+            "under fedbuff an upload outlasts its round, and this setting needs it to end there",
             &[
                 (uav.placement_name() != "hover", "uav.placement", "give hover"),
                 (uav.replacement_s > 0.0, "uav.replacement_s", "remove it"),
+                (scenario.selection.learns(), "selection.method", "choose one that does not learn"),
                 (scenario.relay.enabled, "relay.enabled", "remove it"),
                 (
                     scenario.station_count() > 1 && scenario.channel.spectrum == Spectrum::Shared,

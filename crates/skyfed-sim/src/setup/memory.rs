@@ -9,7 +9,9 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::scenario::Scenario;
 
-const GIB: f64 = (1 << 30) as f64;
+const MIB: f64 = (1 << 20) as f64;
+/// Its code, its stacks and the simulated world.
+const PROGRAM_BYTES: f64 = 96.0 * MIB;
 
 /// The machine's memory, or less where this process is limited.
 static LIMIT_BYTES: LazyLock<f64> = LazyLock::new(|| {
@@ -29,7 +31,8 @@ struct Need {
 }
 
 pub(crate) struct Memory {
-    data_bytes: f64,
+    /// The program and the data, which runs in one process share.
+    shared_bytes: f64,
     needs: Vec<Need>,
 }
 
@@ -62,7 +65,7 @@ impl Memory {
         let need = |what, bytes, key, remedy| Need { what, bytes, key, remedy };
         let needs = vec![
             need(
-                format!("training on {threads} threads"),
+                "the threads that train".into(),
                 threads as f64 * model.working_bytes() as f64,
                 "training.batch",
                 "use a smaller batch, smaller images or fewer --threads",
@@ -86,16 +89,19 @@ impl Memory {
                 "use a smaller model, smaller images or fewer stations",
             ),
         ];
-        Self { data_bytes: (data.train.pixels.len() + data.test.pixels.len()) as f64, needs }
+        Self {
+            shared_bytes: PROGRAM_BYTES + (data.train.pixels.len() + data.test.pixels.len()) as f64,
+            needs,
+        }
     }
 
     pub fn bytes(&self) -> f64 {
-        self.data_bytes + self.needs.iter().map(|need| need.bytes).sum::<f64>()
+        self.shared_bytes + self.needs.iter().map(|need| need.bytes).sum::<f64>()
     }
 
-    /// How many such runs fit side by side, sharing their data.
+    /// How many such runs fit side by side.
     pub fn runs_that_fit(&self) -> usize {
-        ((*LIMIT_BYTES - self.data_bytes) / (self.bytes() - self.data_bytes)) as usize
+        ((*LIMIT_BYTES - self.shared_bytes) / (self.bytes() - self.shared_bytes)) as usize
     }
 
     pub fn check(&self) -> Result<(), SettingError> {
@@ -105,10 +111,17 @@ impl Memory {
         else {
             return Ok(());
         };
-        let [whole, part, limit] = [self.bytes(), *bytes, *LIMIT_BYTES].map(|bytes| bytes / GIB);
+        let [whole, part, limit] = [self.bytes(), *bytes, *LIMIT_BYTES].map(in_words);
         let cause = format!(
-            "the run needs about {whole:.1} GiB of memory, {part:.1} of it for {what}, and there is {limit:.1} GiB"
+            "the run needs about {whole} of memory, {part} of it for {what}, and there is {limit}"
         );
         Err(SettingError::new(key, cause, *remedy))
+    }
+}
+
+fn in_words(bytes: f64) -> String {
+    match bytes / MIB {
+        mib if mib < 1024.0 => format!("{mib:.0} MiB"),
+        mib => format!("{:.1} GiB", mib / 1024.0),
     }
 }

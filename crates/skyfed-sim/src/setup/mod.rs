@@ -77,7 +77,7 @@ pub(crate) fn build_engine(
     Work { workload, model_bits, period_s }: Work,
 ) -> Result<Engine, SettingError> {
     let places = scenario.largest_cohort().min(world.devices.len());
-    let updates = scenario.aggregation.buffer.unwrap_or(places.div_ceil(2));
+    let updates = scenario.most_updates(places);
     let is_alone = scenario.station_count() == 1;
     let rules = Rules {
         terms: scenario.terms(),

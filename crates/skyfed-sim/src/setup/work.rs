@@ -50,9 +50,14 @@ impl Work {
         Self { workload, model_bits: whole + control, period_s: None }
     }
 
-    /// Of a station that takes so many steps by itself, as fast as the fastest vehicle could be.
-    pub fn central(scenario: &Scenario, vehicles: usize, model: &dyn Model, steps: usize) -> Self {
-        let cycles = cycles_per_sample(scenario, model) * (steps * scenario.training.batch) as f64;
+    /// Of a station that trains on so many samples by itself, as fast as the fastest vehicle could.
+    pub fn central(
+        scenario: &Scenario,
+        vehicles: usize,
+        model: &dyn Model,
+        samples: usize,
+    ) -> Self {
+        let cycles = cycles_per_sample(scenario, model) * samples as f64;
         let [from_hz, to_hz] = scenario.fleet.cpu_hz;
         Self::periodic(Task { cycles: 0.0, bits: 0.0 }, vehicles, cycles / from_hz.max(to_hz))
     }

@@ -58,9 +58,10 @@ impl Learner {
         let memory = Memory::estimate(scenario, &inputs.data, vehicles, model.as_ref());
         memory.check()?;
         let (work, learning): (_, Box<dyn Learning>) = if scenario.trains_by(Method::Central) {
-            let steps = CentralLearning::steps(scenario, &rows);
-            let work = Work::central(scenario, vehicles, model.as_ref(), steps);
-            (work, Box::new(CentralLearning::new(workshop, model, &rows)))
+            let central = CentralLearning::new(workshop, model, &rows);
+            let work =
+                Work::central(scenario, vehicles, central.model(), central.samples_per_round());
+            (work, Box::new(central))
         } else {
             (work, Box::new(RealLearning::new(&workshop, registry, model, compressor, rows)?))
         };

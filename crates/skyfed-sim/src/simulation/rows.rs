@@ -1,20 +1,21 @@
 //! A finished round as rows of the run folder.
 
 use skyfed_core::Candidate;
-use skyfed_fl::model::{Evaluation, Method};
+use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{RoundRow, StationRow, UploadRow};
 use skyfed_world::Played;
 
 use super::{Finished, Simulation};
 use crate::engine::{FleetRound, Round, Shift};
+use crate::scenario::{Kind, Scenario};
 
 impl Simulation {
     pub(super) fn round_row(&mut self, finished: &Finished, test: Option<Evaluation>) -> RoundRow {
         let Finished { round, findings, validation } = finished;
         let count = |of: fn(&Round) -> usize| round.cells.iter().map(of).sum::<usize>() as u32;
         // The yardstick is of a round that waits for all of its uploads.
-        let has_hindsight =
-            ![Method::FedBuff, Method::Central].into_iter().any(|m| self.scenario.trains_by(m));
+        let Scenario { kind, training, .. } = &self.scenario;
+        let has_hindsight = *kind != Kind::Supervised || training.method.is_synchronous();
         RoundRow {
             round: round.number(),
             time_s: round.end_s(),
@@ -90,6 +91,7 @@ impl Simulation {
                 .map(|relay| self.inputs.vehicle_name(&self.scenario, relay.vehicle)),
             relay_energy_j: played.relay.map_or(0.0, |relay| relay.energy_j),
             staleness,
+            upload_j: played.effort.upload_j,
         }
     }
 }

@@ -48,7 +48,8 @@ pub(super) fn metrics(cell: &FinishedCell, target_accuracy: Option<f64>) -> BTre
         Metric::TimeToTargetReturnS => frl?.time_to_target_s,
         // The uplink's costs would flatter the arms that do not use it.
         _ if sidelink.is_some() => None,
-        Metric::ResourceCost => resource_cost,
+        // A round of fedbuff holds fewer uploads than the others', which would flatter it.
+        Metric::ResourceCost => hindsight_cost.and(resource_cost),
         Metric::HindsightGap => Some(resource_cost? / hindsight_cost? - 1.0),
         Metric::LostShare => Some(lost_uploads as f64 / uploads as f64),
         Metric::TimeS => Some(cell.summary.time_s),

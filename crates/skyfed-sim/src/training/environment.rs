@@ -7,7 +7,7 @@ use skyfed_control::scheduler::policy::{Encoder, Layout, decode};
 use skyfed_control::selector::RandomChoice;
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
 use skyfed_core::{Allocation, Observation, Seed, SettingError, VehicleId};
-use skyfed_fl::model::{Method, Mode};
+use skyfed_fl::model::Mode;
 use skyfed_rl::{Ending, Environment, Spaces, Transition};
 
 use super::Credit;
@@ -35,7 +35,7 @@ impl Episodes {
             )
             .into());
         }
-        if matches!(scenario.training.method, Method::FedBuff | Method::Central) {
+        if !scenario.training.method.is_synchronous() {
             let cause = "`train` teaches a scheduler of rounds that wait for their uploads";
             return Err(SettingError::new("training.method", cause, "choose another").into());
         }

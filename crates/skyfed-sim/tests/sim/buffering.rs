@@ -22,7 +22,7 @@ fn a_round_ends_with_the_update_that_fills_the_buffer() {
         "scheduler.method=full selection.method=round-robin",
         "scheduler.method=random selection.method=oort aggregation.buffer=1",
         "scheduler.method=nominal scheduler.bandwidth_split=joint aggregation.buffer=3",
-        "scheduler.method=robust mobility.roads=highway selection.method=dqn",
+        "scheduler.method=robust mobility.roads=highway aggregation.buffer=2",
     ] {
         let words = format!(
             "city training.method=fedbuff rounds=60 evaluation.every=60 scheduler.deadline_s={DEADLINE_S} {words}"

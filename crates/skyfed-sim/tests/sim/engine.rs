@@ -44,6 +44,8 @@ fn rounds_add_up_from_their_uploads() {
             let energy_j = 1e-27 * hz * hz * cycles + 0.1 * upload.power_share * upload.upload_s;
             assert_relative_eq!(upload.compute_s, cycles / hz, max_relative = 1e-9);
             assert_relative_eq!(upload.energy_j, energy_j, max_relative = 1e-9);
+            let radio_j = 0.1 * upload.power_share * upload.upload_s;
+            assert_relative_eq!(upload.upload_j, radio_j, max_relative = 1e-9);
             assert_eq!(upload.bits, 32.0 * 55_210.0);
         }
         let slowest_s = uploads.iter().map(|u| u.compute_s + u.upload_s).fold(0.0, f64::max);

@@ -133,7 +133,12 @@ fn a_backdoor_takes_an_open_model_but_not_a_screened_one() {
         let run = quick(&format!("attack.kind=backdoor {words}"));
         run.rounds.last().unwrap().backdoor_success.unwrap()
     };
-    assert!(success(SCREEN_OFF) > 0.9 && success("") < 0.1);
+    assert!(success(SCREEN_OFF) > 0.9);
+    for words in
+        ["", "training.method=fedbuff aggregation.staleness_exponent=3", "training.method=fedadam"]
+    {
+        assert!(success(words) < 0.1, "{words}");
+    }
 }
 
 #[test]

@@ -85,6 +85,15 @@ impl Played {
             + self.handover_s()
     }
 
+    /// How long its station waits for it, if at all. It cannot tell a lost update from a slow one.
+    pub fn wait_s(&self, deadline_s: f64) -> Option<f64> {
+        match self.outcome {
+            Outcome::Delivered => Some(self.duration_s()),
+            Outcome::StoodDown => None,
+            _ => Some(deadline_s),
+        }
+    }
+
     pub fn handover_s(&self) -> f64 {
         self.handover.map_or(0.0, |handover| handover.silent_s + handover.backhaul_s)
     }

@@ -60,7 +60,7 @@ pub fn run(
 fn warning(summary: &Summary, cohort: usize) -> Option<&'static str> {
     if summary.rounds == 0 {
         Some("no vehicle came into range before the run stopped")
-    } else if summary.uploads == 0 {
+    } else if summary.uploads == 0 && summary.sidelink.is_some() {
         None
     } else if summary.lost_uploads * 4 > summary.uploads {
         Some("over a quarter of the uploads were lost; the outcomes in uploads.csv say why")
@@ -68,7 +68,7 @@ fn warning(summary: &Summary, cohort: usize) -> Option<&'static str> {
         Some(
             "most rounds left the model as it was; if rounds.csv has non_finite updates, lower the learning rate",
         )
-    } else if summary.contributors < summary.vehicles.min(cohort as u64) {
+    } else if summary.uploads > 0 && summary.contributors < summary.vehicles.min(cohort as u64) {
         Some("few vehicles came into range before the run stopped; raise rounds or uav.radius_m")
     } else {
         None
@@ -91,15 +91,23 @@ fn in_words(summary: &Summary, report: &Path) -> String {
     let (stations, fleet_lines) = (summary.fleet.stations_noun(), fleet_lines(&summary.fleet));
     let trust_line =
         trust_in_words(summary).map(|words| format!("Trust      {words}\n")).unwrap_or_default();
+    let upload_lines = if *uploads == 0 {
+        String::new()
+    } else {
+        format!(
+            "\
+Uploads    {uploads}: {lost_uploads} lost, {rejected_uploads} screened out; {contributors} of {fleet} contributed
+Cost       {cost} a round{hindsight}
+"
+        )
+    };
     let report = report.display();
     format!(
         "
 Accuracy   {accuracy} after {rounds} (stopped by: {stop_reason})
 Time       {time} simulated in {wall}
 Energy     {vehicles} in the vehicles, {uav} in the {stations}
-Uploads    {uploads}: {lost_uploads} lost, {rejected_uploads} screened out; {contributors} of {fleet} contributed
-Cost       {cost} a round{hindsight}
-{trust_line}{fleet_lines}Report     {report}"
+{upload_lines}{trust_line}{fleet_lines}Report     {report}"
     )
 }
 
