@@ -8,6 +8,10 @@ use skyfed_nn::vector::{add_scaled, cosine, dot, norm, subtract, sum};
 use super::outputs::{Outputs, ratio};
 use super::probe::{Probe, Response};
 
+/// Running statistics lag the weights, so with them honest updates carry the outputs on the way
+/// that they were going. That counts against an update only so far.
+const LEAST_RESTORING_WITH_STATISTICS: f64 = -0.15;
+
 /// The global model, and where it has lately come from.
 pub(crate) struct Standpoint<'a> {
     pub(super) probe: Probe<'a>,
@@ -84,6 +88,8 @@ impl<'a> Standpoint<'a> {
         let mut tried = self.now.clean.values.clone();
         add_scaled(&mut tried, 1.0, &contrast.values);
 
+        let has_statistics = self.trained.end < delta.len();
+        let least_restoring = if has_statistics { LEAST_RESTORING_WITH_STATISTICS } else { -1.0 };
         let [delta, weights] = [delta, self.parameters].map(|all| &all[self.trained.clone()]);
         let (length, size) = (norm(delta), self.size);
         Ok(Signs {
@@ -93,7 +99,8 @@ impl<'a> Standpoint<'a> {
             restoring: [
                 cosine(&effect.across(&self.now.clean), &self.way_back[0]),
                 cosine(&contrast.across(&self.contrast), &self.way_back[1]),
-            ],
+            ]
+            .map(|cosine| cosine.max(least_restoring)),
             persistence: cosine(delta, &self.trend),
             growth: ratio(dot(delta, weights) / size + decayed * size, length),
             sharpening: cosine(&contrast.values, &self.contrast.values),
