@@ -1,7 +1,6 @@
 """Running either side of a benchmark, and a row of the table."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -38,30 +37,18 @@ class Row:
         return f"| {' | '.join(cells)} | {verdict} |"
 
 
-def output_of(
-    command: list[str], stdin: str = "", environment: dict[str, str] | None = None
-) -> str:
-    env = os.environ | (environment or {})
-    done = subprocess.run(
-        command, input=stdin, env=env, capture_output=True, text=True, check=False
-    )
+def output_of(command: list[str], stdin: str = "") -> str:
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
     return done.stdout
 
 
-def peer(
-    script: str,
-    *,
-    isolated: bool = False,
-    environment: dict[str, str] | None = None,
-    **options: object,
-) -> Result:
+def peer(script: str, *, isolated: bool = False, **options: object) -> Result:
     """One run of a peer's script, with its whole-process time and peak memory."""
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     command = [sys.executable, str(PEERS / "measure.py"), str(PEERS / script), *flags]
-    command = [*LOOPBACK_ONLY, *command] if isolated else command
-    result: Result = json.loads(output_of(command, environment=environment))
+    result: Result = json.loads(output_of([*LOOPBACK_ONLY, *command] if isolated else command))
     return result
 
 

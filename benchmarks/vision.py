@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 from harness import RELEASE, Row, output_of, peer, skyfed
 
@@ -25,27 +26,21 @@ PYTORCH_ON_AVX2 = {
 SAMPLES_PER_ROUND = 10_000
 MOST_MIB = 2048
 
-Environment = dict[str, str]
 
-
-def ours(model: str, batch: int, side: int, environment: Environment) -> float:
+def ours(model: str, batch: int, side: int, wrapper: list[str]) -> float:
     command = [str(RELEASE / "examples" / "step"), model, f"3x{side}x{side}", str(batch), "sgd"]
-    result = json.loads(output_of(command, environment=environment))
-    return float(result["training_samples_per_s"])
+    return float(json.loads(output_of([*wrapper, *command]))["training_samples_per_s"])
 
 
-def theirs(model: str, environment: Environment, **options: int) -> float:
-    return float(peer("step.py", environment=environment, model=model, **options)["samples_per_s"])
+def theirs(model: str, **options: int) -> float:
+    return float(peer("step.py", isolated=False, model=model, **options)["samples_per_s"])
 
 
-def steps(repeats: int, label: str, environments: tuple[Environment, Environment]) -> Iterator[Row]:
+def steps(repeats: int, label: str, wrapper: list[str]) -> Iterator[Row]:
     for model, target in TARGETS.items():
         for batch, side in BATCHES_AND_SIDES:
             runs = [
-                (
-                    ours(model, batch, side, environments[0]),
-                    theirs(model, environments[1], batch=batch, side=side),
-                )
+                (ours(model, batch, side, wrapper), theirs(model, batch=batch, side=side))
                 for _ in range(repeats)
             ]
             yield Row(
@@ -59,14 +54,14 @@ def steps(repeats: int, label: str, environments: tuple[Environment, Environment
 
 
 def measure(args: Namespace) -> Iterator[Row]:
-    yield from steps(args.repeats, "", ({}, {}))
+    yield from steps(args.repeats, "", [])
 
 
 def measure_avx2(args: Namespace) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, PYTORCH_ON_AVX2):
         library, source = f"{folder}/mask.so", Path(__file__).with_name("without_avx512.c")
         output_of(["cc", "-O2", "-shared", "-fPIC", "-o", library, str(source)])
-        yield from steps(args.repeats, ", AVX2", ({"LD_PRELOAD": library}, PYTORCH_ON_AVX2))
+        yield from steps(args.repeats, ", AVX2", ["env", f"LD_PRELOAD={library}"])
 
 
 def write_noise_as_cifar(folder: Path) -> None:
@@ -78,8 +73,8 @@ def write_noise_as_cifar(folder: Path) -> None:
 def pytorch_on_all_cores(model: str, cores: int) -> tuple[float, str]:
     """Bare steps, with none of a round's other work, in whichever way is faster."""
     with ThreadPoolExecutor(cores) as pool:
-        apart = sum(pool.map(lambda _: theirs(model, {}, seconds=5), range(cores)))
-    together = theirs(model, {}, threads=cores)
+        apart = sum(pool.map(lambda _: theirs(model, seconds=5), range(cores)))
+    together = theirs(model, threads=cores)
     return max((apart, f"PyTorch, {cores} processes"), (together, f"PyTorch, {cores} threads"))
 
 
