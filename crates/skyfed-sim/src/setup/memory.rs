@@ -95,7 +95,7 @@ impl Memory {
         }
     }
 
-    pub fn bytes(&self) -> f64 {
+    fn bytes(&self) -> f64 {
         self.shared_bytes + self.needs.iter().map(|need| need.bytes).sum::<f64>()
     }
 

@@ -34,9 +34,10 @@ impl Work {
         let update = compressor.map_or(bits(trained), |compressor| compressor.bits(trained));
         let upload = update + bits(model.statistics().len()) + control;
 
+        let per_sample = cycles_per_sample(scenario, model);
         let own_task = |rows: &Vec<u32>| {
             let samples = scenario.training.samples_trained(rows.len());
-            Task { cycles: cycles_per_sample(scenario, model) * samples as f64, bits: upload }
+            Task { cycles: per_sample * samples as f64, bits: upload }
         };
         let workload = match scenario.task.bits {
             Some(bits) => Workload::Drawn {

@@ -103,11 +103,6 @@ impl Simulation {
         &self.inputs
     }
 
-    /// About the most memory that real supervised training will take.
-    pub fn memory_bytes(&self) -> Option<f64> {
-        self.memory.as_ref().map(setup::Memory::bytes)
-    }
-
     pub fn vehicle_count(&self) -> usize {
         self.engine.world().devices.len()
     }

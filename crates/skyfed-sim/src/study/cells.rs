@@ -52,8 +52,7 @@ impl Study {
     }
 
     /// Runs cells from [`Study::pending`] on as many threads of the current pool as memory allows,
-    /// and tells `on_cell`
-    /// how each ended.
+    /// and tells `on_cell` how each ended.
     pub fn run(
         &self,
         cells: &[Cell],
