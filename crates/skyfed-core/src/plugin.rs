@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::state::Saved;
 use crate::{Allocation, Observation, Samples, Seed, VehicleId};
 
 /// Whatever a plug-in fails with. It ends the run and reaches the caller unchanged.
@@ -12,8 +13,8 @@ pub type PluginError = Box<dyn std::error::Error + Send + Sync>;
 /// What a plug-in has learnt during a run. One that draws only from keyed streams has nothing to
 /// save, and keeps these defaults. See [`crate::state`] for an encoding.
 pub trait Plugin: Send {
-    fn save(&self) -> Vec<u8> {
-        Vec::new()
+    fn save(&self) -> Saved {
+        Saved::new()
     }
 
     fn restore(&mut self, _saved: &[u8]) -> Result<(), PluginError> {

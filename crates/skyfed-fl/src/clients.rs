@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rand::seq::index;
 use skyfed_core::plugin::{Attack, Compressor, Insight, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{Dataset, Samples, Seed, TrainingReport, VehicleId, state};
 use skyfed_nn::vector;
 
@@ -227,14 +228,14 @@ impl Clients {
 }
 
 impl Plugin for Clients {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         let attack = self.attack.as_ref().map(|attack| attack.save()).unwrap_or_default();
         let compression = self.compression.as_ref().map(Plugin::save).unwrap_or_default();
         state::encode(&(self.last_round, &self.controls, [attack, compression]))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let [of_attack, of_compression]: [Vec<u8>; 2];
+        let [of_attack, of_compression]: [Saved; 2];
         (self.last_round, self.controls, [of_attack, of_compression]) = state::decode(saved)?;
         self.compression.as_mut().map_or(Ok(()), |stage| stage.restore(&of_compression))?;
         self.attack.as_mut().map_or(Ok(()), |attack| attack.restore(&of_attack))

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use skyfed_core::plugin::{Aggregator, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{Samples, UavId, VehicleId, state};
 
 use crate::aggregation::{AggregationSettings, Screen, ServerOptimiser, add_terms};
@@ -132,13 +133,13 @@ impl Federation {
 }
 
 impl Plugin for Federation {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         let servers: Vec<_> = self.servers.iter().map(Plugin::save).collect();
         state::encode(&(servers, &self.bulletin, self.round))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let servers: Vec<Vec<u8>>;
+        let servers: Vec<Saved>;
         (servers, self.bulletin, self.round) = state::decode(saved)?;
         self.servers.iter_mut().zip(servers).try_for_each(|(server, saved)| server.restore(&saved))
     }

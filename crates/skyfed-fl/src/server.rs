@@ -1,6 +1,7 @@
 //! One UAV's side of federated learning.
 
 use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{Samples, Seed, VehicleId, state};
 use skyfed_nn::vector;
 
@@ -130,7 +131,7 @@ impl Server {
 }
 
 impl Plugin for Server {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(
             &self.parameters,
             self.aggregator.save(),
@@ -141,7 +142,7 @@ impl Plugin for Server {
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let aggregator: Vec<u8>;
+        let aggregator: Saved;
         (self.parameters, aggregator, self.optimiser, self.defence, self.samples_learnt) =
             state::decode(saved)?;
         self.aggregator.restore(&aggregator)

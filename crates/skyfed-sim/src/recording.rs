@@ -4,126 +4,12 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::time::Instant;
 
-use serde_json::json;
-use skyfed_core::{Dataset, Shape};
 use skyfed_fl::model::Method;
-use skyfed_fl::partition::Partition;
-use skyfed_io::data::some_of;
-use skyfed_io::run_folder::{FORMAT_VERSION, Mechanism, RoundRow, RunWriter, Summary};
+use skyfed_io::run_folder::{FORMAT_VERSION, RoundRow, RunWriter, Summary};
 
-use crate::scenario::{Comments, DataSet, Kind, Scenario, to_toml};
+use crate::scenario::{Comments, Kind, to_toml};
 use crate::statistics::median;
-use crate::{Error, Inputs, Progress, Registry, Simulation};
-
-impl Simulation {
-    /// What is switched on, in the words of the settings.
-    pub fn mechanisms(&self) -> Vec<Mechanism> {
-        let scenario = self.scenario();
-        let settings = json!(scenario);
-        let word = |section: &str, key: &str| settings[section][key].as_str().unwrap_or_default();
-        let trace = scenario
-            .mobility
-            .trace
-            .as_deref()
-            .or(scenario.frl.scenes.as_deref())
-            .and_then(Path::file_name);
-        let roads = trace.map_or(word("mobility", "roads").into(), |name| name.to_string_lossy());
-        let attack = match word("attack", "kind") {
-            "none" => "none".into(),
-            kind => format!("{kind} by {} of the vehicles", self.attacker_count()),
-        };
-        let sidelink = &scenario.sidelink;
-        let radio = format!(
-            "{}, {} Hz, {} B, {}",
-            word("sidelink", "standard"),
-            sidelink.rate_hz,
-            sidelink.packet_bytes,
-            word("sidelink", "modulation")
-        );
-        let mut mechanisms =
-            vec![("traffic", format!("{roads}, {} vehicles", self.vehicle_count()))];
-        mechanisms.extend(fleet_mechanisms(scenario, word("channel", "spectrum")));
-        let keys: &[(&str, &str, &str)] = match scenario.kind {
-            Kind::Supervised => {
-                mechanisms.push((
-                    "data",
-                    format!("{}, {}", word("data", "set"), word("data", "partition")),
-                ));
-                if matches!(scenario.data.set, DataSet::Kitti | DataSet::Files) {
-                    mechanisms.extend(data_in_words(scenario, self.inputs()));
-                }
-                mechanisms.push(("training", scenario.training_mode().into()));
-                mechanisms.push(("attack", attack));
-                if !scenario.uses_uplink() {
-                    &[("model", "model", "name"), ("method", "training", "method")]
-                } else {
-                    &[
-                        ("model", "model", "name"),
-                        ("method", "training", "method"),
-                        ("compression", "compression", "method"),
-                        ("screen", "aggregation", "screen"),
-                    ]
-                }
-            }
-            Kind::Frl => &[
-                ("mode", "frl", "mode"),
-                ("agent", "frl", "agent"),
-                ("method", "frl", "method"),
-                ("weights", "frl", "weights"),
-            ],
-            Kind::Sidelink => &[],
-        };
-        let uplink = [
-            ("fading", "channel", "fading"),
-            ("blockage", "channel", "blockage"),
-            ("selection", "selection", "method"),
-            ("scheduler", "scheduler", "method"),
-            ("mixing", "aggregation", "mixing"),
-            ("aggregation", "aggregation", "method"),
-        ];
-        mechanisms.extend((scenario.kind != Kind::Supervised).then_some(("sidelink", radio)));
-        let keys = keys.iter().chain(uplink.iter().filter(|_| scenario.uses_uplink()));
-        mechanisms.extend(keys.map(|&(name, section, key)| (name, word(section, key).into())));
-        mechanisms
-            .into_iter()
-            .map(|(name, setting)| Mechanism { name: name.into(), setting })
-            .collect()
-    }
-}
-
-/// What was made of the user's files, so that a misreading shows before any training.
-fn data_in_words(scenario: &Scenario, inputs: &Inputs) -> Vec<(&'static str, String)> {
-    let (Dataset { train, test, .. }, legend) = (&*inputs.data, &inputs.legend);
-    let each = match train.shape {
-        Shape { channels, height: 1, width: 1 } => format!("{channels} features"),
-        Shape { channels, height, width } => format!("{channels} x {height} x {width} values"),
-    };
-    let mut lines = vec![
-        ("samples", format!("{} to train and {} to test, of {each}", train.len(), test.len())),
-        ("classes", some_of(&legend.classes)),
-    ];
-    let owners_are_unused =
-        legend.owners.is_some() && scenario.data.partition != Some(Partition::Owner);
-    let unused =
-        owners_are_unused.then(|| "the owners are unused: data.partition is set".to_owned());
-    lines.extend(legend.notes.iter().cloned().chain(unused).map(|note| ("note", note)));
-    lines
-}
-
-/// What goes beyond one hovering UAV.
-fn fleet_mechanisms(scenario: &Scenario, spectrum: &str) -> Vec<(&'static str, String)> {
-    let (uavs, units) = (scenario.uav.count, scenario.roadside.units());
-    let (placement, every) = (scenario.uav.placement_name(), scenario.aggregation.merge_every);
-    let merging = if every == 1 { "every round".into() } else { format!("every {every} rounds") };
-    let all = [
-        (uavs > 1 || units > 0, "stations", format!("{uavs} in the air, {units} at the roadside")),
-        (uavs + units > 1, "spectrum", spectrum.into()),
-        (uavs + units > 1, "merge", merging),
-        (uavs > 0 && placement != "hover", "placement", placement.into()),
-        (scenario.relay.enabled, "relaying", "one hop".into()),
-    ];
-    all.into_iter().filter(|(is_on, ..)| *is_on).map(|(_, name, setting)| (name, setting)).collect()
-}
+use crate::{Error, Progress, Registry, Simulation};
 
 /// Writes each round to `folder` as it ends, and tells `on_round`. `started` is when the caller
 /// began to load the scenario.

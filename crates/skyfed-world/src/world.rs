@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skyfed_core::placement::Beacon;
-use skyfed_core::state::{self, StateError};
+use skyfed_core::state::{self, Saved, StateError};
 use skyfed_core::{
     ChannelEstimate, Device, Seed, SettingError, Uav, UavId, VehicleId, shannon_rate_bps,
 };
@@ -131,12 +131,12 @@ impl World {
         self.traffic.forget_before(time_s - self.csi_age_s());
     }
 
-    pub fn save(&self) -> Vec<u8> {
+    pub fn save(&self) -> Saved {
         state::encode(&(self.traffic.save(), &self.uavs))
     }
 
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), StateError> {
-        let traffic: Vec<u8>;
+        let traffic: Saved;
         (traffic, self.uavs) = state::decode(saved)?;
         self.traffic.restore(&traffic)
     }

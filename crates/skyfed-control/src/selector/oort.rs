@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
+use skyfed_core::state::Saved;
 use skyfed_core::{Candidate, Observation, Seed, VehicleId, state};
 
 use super::{RandomChoice, durations_s};
@@ -67,7 +68,7 @@ fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
 }
 
 impl Plugin for Oort {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&self.last_round)
     }
 

@@ -1,4 +1,5 @@
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
+use skyfed_core::state::Saved;
 use skyfed_core::{Observation, VehicleId, state};
 
 /// Goes round the fleet in order of id. A vehicle that is out of range misses its turn.
@@ -14,7 +15,7 @@ impl RoundRobin {
 }
 
 impl Plugin for RoundRobin {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&self.last_picked)
     }
 

@@ -1,5 +1,6 @@
 use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
 use skyfed_core::state;
+use skyfed_core::state::Saved;
 use skyfed_nn::vector;
 
 use super::combination::add_terms;
@@ -19,7 +20,7 @@ impl CentredClipping {
 }
 
 impl Plugin for CentredClipping {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&self.centre)
     }
 

@@ -1,5 +1,6 @@
 use skyfed_core::VehicleId;
 use skyfed_core::plugin::{Aggregated, Aggregator, OwnTraining, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 
 use super::combination::add_mean;
 use super::{Assumed, distances, senders_except};
@@ -19,7 +20,7 @@ impl NearestNeighbours {
 }
 
 impl Plugin for NearestNeighbours {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         self.rule.save()
     }
 

@@ -1,5 +1,6 @@
 use rayon::prelude::*;
 use skyfed_core::plugin::{Attack, Insight, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{Samples, Seed, state};
 use skyfed_nn::vector::{add_scaled, norm, subtract};
 
@@ -66,7 +67,7 @@ fn blend(parts: &[(f32, &[f32])], length: f32) -> Vec<f32> {
 }
 
 impl Plugin for Adaptive {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&self.past)
     }
 

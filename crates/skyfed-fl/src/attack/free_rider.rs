@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Attack, Insight, Plugin, PluginError, Update};
 use skyfed_core::state;
+use skyfed_core::state::Saved;
 use skyfed_nn::vector;
 
 use super::honest::all_send;
@@ -14,7 +15,7 @@ pub struct FreeRider {
 }
 
 impl Plugin for FreeRider {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(self)
     }
 

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Compressor, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{Seed, VehicleId, state};
 use skyfed_nn::vector;
 
@@ -100,12 +101,12 @@ impl Compression {
 }
 
 impl Plugin for Compression {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(self.compressor.save(), &self.residuals))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let compressor: Vec<u8>;
+        let compressor: Saved;
         (compressor, self.residuals) = state::decode(saved)?;
         self.compressor.restore(&compressor)
     }

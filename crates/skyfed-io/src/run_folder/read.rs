@@ -48,9 +48,7 @@ impl Run {
             uploads.retain(|upload| whole.contains(&upload.round));
             stations.retain(|station| whole.contains(&station.round));
         }
-        for UploadRow { vehicle, relay, .. } in &mut uploads {
-            relay.iter_mut().chain([vehicle]).for_each(spreadsheet::unguard);
-        }
+        uploads.iter_mut().flat_map(UploadRow::names_mut).for_each(spreadsheet::unguard);
         let scenario_toml = read_text(&folder.join(SCENARIO_FILE))?;
         Ok(Self {
             scenario_toml,

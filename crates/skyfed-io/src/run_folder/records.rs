@@ -89,6 +89,18 @@ pub struct UploadRow {
     /// The part of `energy_j` that its own radio spent.
     #[serde(default)]
     pub upload_j: f64,
+    /// Its row in `fleet.devices`.
+    #[serde(default)]
+    pub device: Option<String>,
+    #[serde(default)]
+    pub idle_j: f64,
+}
+
+impl UploadRow {
+    /// The text that came from the user's files.
+    pub(super) fn names_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.relay.iter_mut().chain(&mut self.device).chain([&mut self.vehicle])
+    }
 }
 
 impl UploadRow {

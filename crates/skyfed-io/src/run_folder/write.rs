@@ -65,7 +65,7 @@ impl RunWriter {
     ) -> Result<(), OutputError> {
         for upload in uploads {
             let mut upload = upload.clone();
-            for name in upload.relay.iter_mut().chain([&mut upload.vehicle]) {
+            for name in upload.names_mut() {
                 if let Some(guarded) = spreadsheet::guard(name) {
                     *name = guarded;
                 }

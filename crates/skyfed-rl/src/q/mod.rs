@@ -7,6 +7,7 @@ use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::PluginError;
+use skyfed_core::state::Saved;
 use skyfed_core::{Seed, Stream, Tensor, state};
 
 pub(crate) use self::passes::QPasses;
@@ -145,7 +146,7 @@ impl QLearner {
         mlp.network.export(&folded)
     }
 
-    pub fn save(&self) -> Vec<u8> {
+    pub fn save(&self) -> Saved {
         state::encode(&(&self.replay, &self.passes.stream))
     }
 

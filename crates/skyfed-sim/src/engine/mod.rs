@@ -18,7 +18,7 @@ mod rules;
 
 use serde::{Deserialize, Serialize};
 use skyfed_core::placement::Survey;
-use skyfed_core::state::{self, StateError};
+use skyfed_core::state::{self, Saved, StateError};
 use skyfed_core::{History, Observation, TrainingReport, UavId, VehicleId};
 use skyfed_world::{Battery, World};
 
@@ -225,12 +225,12 @@ impl Engine {
     }
 
     /// Everything that has changed since [`Engine::new`], at any step.
-    pub fn save(&self) -> Vec<u8> {
+    pub fn save(&self) -> Saved {
         state::encode(&(&self.state, self.world.save()))
     }
 
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), StateError> {
-        let (state, world): (State, Vec<u8>) = state::decode(saved)?;
+        let (state, world): (State, Saved) = state::decode(saved)?;
         self.world.restore(&world)?;
         self.state = state;
         Ok(())

@@ -3,6 +3,7 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{Seed, Stream, state};
 use skyfed_fl::model::OptimiserKind;
 use skyfed_nn::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings, Stepper, vector};
@@ -127,12 +128,12 @@ impl Agent {
 }
 
 impl Plugin for Agent {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(&self.memory, self.learner.save()))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let (memory, learner): (Memory, Vec<u8>) = state::decode(saved)?;
+        let (memory, learner): (Memory, Saved) = state::decode(saved)?;
         self.memory = memory;
         self.learner.restore(&learner)
     }

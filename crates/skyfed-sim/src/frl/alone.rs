@@ -1,6 +1,7 @@
 //! The sidelink alone, under standard scheduling. A round is only a stretch of time.
 
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{SettingError, state};
 use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
@@ -59,12 +60,12 @@ impl Learning for SidelinkAlone {
 }
 
 impl Plugin for SidelinkAlone {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(self.sidelink.save(), &self.total, self.duration_s))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let sidelink: Vec<u8>;
+        let sidelink: Saved;
         (sidelink, self.total, self.duration_s) = state::decode(saved)?;
         Ok(self.sidelink.restore(&sidelink)?)
     }

@@ -1,6 +1,7 @@
 //! What the UAV does with what the vehicles send.
 
 use skyfed_core::plugin::{Aggregated, Aggregator, Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{VehicleId, state};
 use skyfed_fl::aggregation::AdaptiveWeights;
 use skyfed_fl::{Review, Verdict};
@@ -86,12 +87,12 @@ impl Hub {
 }
 
 impl Plugin for Hub {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(self.agent.save(), self.aggregator.save(), &self.adaptive, &self.velocity))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let (agent, aggregator): (Vec<u8>, Vec<u8>);
+        let (agent, aggregator): (Saved, Saved);
         (agent, aggregator, self.adaptive, self.velocity) = state::decode(saved)?;
         self.agent.restore(&agent)?;
         self.aggregator.restore(&aggregator)

@@ -15,6 +15,7 @@ mod settings;
 use rand::RngExt;
 use rayon::prelude::*;
 use skyfed_core::plugin::{Plugin, PluginError, Update};
+use skyfed_core::state::Saved;
 use skyfed_core::{Db, SettingError, Task, Tensor, VehicleId, state};
 use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
@@ -342,8 +343,8 @@ impl Learning for FederatedRl {
 }
 
 impl Plugin for FederatedRl {
-    fn save(&self) -> Vec<u8> {
-        let vehicles: Vec<Vec<u8>> = self.vehicles.iter().map(Plugin::save).collect();
+    fn save(&self) -> Saved {
+        let vehicles: Vec<Saved> = self.vehicles.iter().map(Plugin::save).collect();
         state::encode(&(
             self.sidelink.save(),
             vehicles,
@@ -354,7 +355,7 @@ impl Plugin for FederatedRl {
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let (sidelink, vehicles, hub): (Vec<u8>, Vec<Vec<u8>>, Vec<u8>);
+        let (sidelink, vehicles, hub): (Saved, Vec<Saved>, Saved);
         (sidelink, vehicles, hub, self.logbook, self.spare_bits) = state::decode(saved)?;
         self.sidelink.restore(&sidelink)?;
         self.hub.restore(&hub)?;

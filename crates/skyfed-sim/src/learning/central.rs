@@ -1,4 +1,5 @@
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{Samples, Tensor, state};
 use skyfed_fl::Review;
 use skyfed_fl::model::{Evaluation, Lesson, Model, TrainingSettings};
@@ -88,12 +89,12 @@ impl Learning for CentralLearning {
 }
 
 impl Plugin for CentralLearning {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(self.model.save(), &self.parameters))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let model: Vec<u8>;
+        let model: Saved;
         (model, self.parameters) = state::decode(saved)?;
         self.model.restore(&model)
     }

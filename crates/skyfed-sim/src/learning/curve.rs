@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{SettingError, state};
 use skyfed_fl::model::{Evaluation, Mode};
 use skyfed_fl::{LearningCurve, Review, Verdict};
@@ -148,7 +149,7 @@ impl Learning for CurveLearning {
 }
 
 impl Plugin for CurveLearning {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&self.tally)
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skyfed_core::plugin::{Compressor, Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{Dataset, Samples, Tensor, TrainingReport, UavId, VehicleId, state};
 use skyfed_fl::attack::LyingUavs;
 use skyfed_fl::model::{Evaluation, Model, TrainingSettings};
@@ -183,13 +184,13 @@ impl Learning for RealLearning {
 }
 
 impl Plugin for RealLearning {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         let Self { model, clients, federation, in_flight, tally, .. } = self;
         state::encode(&([model.save(), clients.save(), federation.save()], in_flight, tally))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let [model, clients, federation]: [Vec<u8>; 3];
+        let [model, clients, federation]: [Saved; 3];
         ([model, clients, federation], self.in_flight, self.tally) = state::decode(saved)?;
         self.model.restore(&model)?;
         self.clients.restore(&clients)?;

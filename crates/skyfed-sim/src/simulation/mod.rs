@@ -1,11 +1,13 @@
 //! A whole run in memory: the engine, with plug-ins and learning to answer it.
 
 mod learner;
+mod mechanisms;
 mod rounds;
 mod rows;
 
 use skyfed_core::placement::Placement;
 use skyfed_core::plugin::{Scheduler, Selector};
+use skyfed_core::state::Saved;
 use skyfed_core::{SettingError, Tensor, VehicleId, state};
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{EpisodeRow, Map, RoundRow, StationRow, UploadRow};
@@ -151,7 +153,7 @@ impl Simulation {
     }
 
     /// All that has changed since [`Simulation::new`].
-    pub fn save(&self) -> Vec<u8> {
+    pub fn save(&self) -> Saved {
         let selectors: Vec<_> = self.selectors.iter().map(|selector| selector.save()).collect();
         let schedulers: Vec<_> = self.schedulers.iter().map(|scheduler| scheduler.save()).collect();
         let shared = [self.engine.save(), self.placement.save(), self.learning.save()];
@@ -160,8 +162,8 @@ impl Simulation {
 
     /// Continues a run of the same scenario from where it was saved.
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), Error> {
-        type Parts = Vec<Vec<u8>>;
-        let ([engine, placement, learning], selectors, schedulers): ([Vec<u8>; 3], Parts, Parts) =
+        type Parts = Vec<Saved>;
+        let ([engine, placement, learning], selectors, schedulers): ([Saved; 3], Parts, Parts) =
             state::decode(saved)?;
         self.engine.restore(&engine)?;
         self.placement.restore(&placement)?;

@@ -92,6 +92,8 @@ impl Simulation {
             relay_energy_j: played.relay.map_or(0.0, |relay| relay.energy_j),
             staleness,
             upload_j: played.effort.upload_j,
+            device: None,
+            idle_j: 0.0,
         }
     }
 }

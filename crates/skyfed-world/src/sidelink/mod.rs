@@ -14,7 +14,7 @@ mod statistics;
 mod uav;
 
 use serde::{Deserialize, Serialize};
-use skyfed_core::state::{self, StateError};
+use skyfed_core::state::{self, Saved, StateError};
 use skyfed_core::{Seed, SettingError, Stream, Uav, VehicleId};
 
 pub use self::access::{Access, Choice, Decision, Fate, Sensed, Standard};
@@ -242,7 +242,7 @@ impl Sidelink {
         }
     }
 
-    pub fn save(&self) -> Vec<u8> {
+    pub fn save(&self) -> Saved {
         let station = self.listener.as_ref().map(|listener| &listener.station);
         state::encode(&(&self.rules.settings, &self.state, station, self.traffic.save()))
     }
@@ -254,7 +254,7 @@ impl Sidelink {
             SidelinkSettings,
             State,
             Option<Station>,
-            Vec<u8>,
+            Saved,
         ) = state::decode(saved)?;
         let mut traffic = self.traffic.clone();
         traffic.restore(&saved_traffic)?;

@@ -16,7 +16,7 @@ mod streets;
 
 use std::sync::Arc;
 
-use skyfed_core::state::{self, StateError};
+use skyfed_core::state::{self, Saved, StateError};
 use skyfed_core::{Point, Seed, SettingError, Trace, VehicleId};
 
 use generated::Generated;
@@ -170,7 +170,7 @@ impl Traffic {
     }
 
     /// A replay has no state of its own, and the trace is not saved.
-    pub fn save(&self) -> Vec<u8> {
+    pub fn save(&self) -> Saved {
         match &self.0 {
             Source::Generated(generated) => state::encode(generated),
             Source::Replay(_) | Source::Shuttle(_) => state::encode(&()),

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{Seed, Shape, Stream, state};
 use skyfed_nn::{Gradients, Network, Workspace, models, vector};
 
@@ -91,7 +92,7 @@ fn slopes(outputs: &[f32], worth: &[f64], now: Schedule) -> Vec<f32> {
 }
 
 impl Plugin for ActorCritic {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&self.weights)
     }
 

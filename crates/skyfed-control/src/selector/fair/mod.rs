@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
+use skyfed_core::state::Saved;
 use skyfed_core::{Observation, Seed, Stream, VehicleId, state};
 
 use self::actor_critic::ActorCritic;
@@ -176,12 +177,12 @@ impl Selector for Fair {
 }
 
 impl Plugin for Fair {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(&self.memory, self.chooser.save()))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let (memory, chooser): (Memory, Vec<u8>) = state::decode(saved)?;
+        let (memory, chooser): (Memory, Saved) = state::decode(saved)?;
         self.chooser.restore(&chooser)?;
         self.memory = memory;
         Ok(())

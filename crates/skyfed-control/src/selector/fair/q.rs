@@ -1,6 +1,7 @@
 //! The UAV as a DQN or dueling agent, with one network for all vehicles.
 
 use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::Saved;
 use skyfed_core::{Seed, Stream, state};
 use skyfed_rl::{QLearner, QSettings};
 
@@ -71,12 +72,12 @@ impl Chooser for ByQ {
 }
 
 impl Plugin for ByQ {
-    fn save(&self) -> Vec<u8> {
+    fn save(&self) -> Saved {
         state::encode(&(&self.weights, self.usual_worth, self.learner.save()))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let (weights, usual_worth, learner): (_, _, Vec<u8>) = state::decode(saved)?;
+        let (weights, usual_worth, learner): (_, _, Saved) = state::decode(saved)?;
         self.usual_worth = usual_worth;
         self.weights.restore(weights)?;
         self.learner.restore(&learner)
