@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rand::RngExt;
 use skyfed_core::Stream;
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_nn::{Buffer, vector};
 
 use crate::actor::{choose_greatest, slope_at_output, squash};
@@ -119,6 +120,18 @@ impl Worker for A3cWorker {
 
     fn pull(&mut self, global: &Global) {
         self.local.pull_if_due(global);
+    }
+}
+
+impl Plugin for A3cWorker {
+    fn save(&self) -> Saved {
+        state::encode(&[self.explorer.save(), self.local.save()])
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let [explorer, local]: [Saved; 2] = state::decode(saved)?;
+        self.explorer.restore(&explorer)?;
+        self.local.restore(&local)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 
 use crate::AgentSettings;
 use crate::explorer::Explorer;
@@ -44,5 +45,18 @@ impl Worker for ApddpgWorker {
     fn pull(&mut self, global: &Global) {
         self.local.pull_if_due(global);
         self.learner.sample(&global.replays[self.replay]);
+    }
+}
+
+impl Plugin for ApddpgWorker {
+    fn save(&self) -> Saved {
+        state::encode(&[self.explorer.save(), self.learner.save(), self.local.save()])
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let [explorer, learner, local]: [Saved; 3] = state::decode(saved)?;
+        self.explorer.restore(&explorer)?;
+        self.learner.restore(&learner)?;
+        self.local.restore(&local)
     }
 }

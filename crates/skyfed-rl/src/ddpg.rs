@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use skyfed_core::Seed;
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_nn::vector;
 
 use crate::descent::Descent;
 use crate::explorer::Explorer;
 use crate::global::{ACTOR, CRITIC, Global, Networks};
 use crate::learner::Learner;
+use crate::saving::{restore_each, save_each};
 use crate::trainer::Blueprint;
 use crate::{AgentKind, AgentSettings};
 
@@ -95,5 +97,18 @@ impl Ddpg {
                 }
             });
         Ok(())
+    }
+}
+
+impl Plugin for Ddpg {
+    fn save(&self) -> Saved {
+        state::encode(&(self.explorer.save(), save_each(&self.shards), &self.descents))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let (explorer, shards): (Saved, Vec<Saved>);
+        (explorer, shards, self.descents) = state::decode(saved)?;
+        self.explorer.restore(&explorer)?;
+        restore_each(&mut self.shards, &shards)
     }
 }

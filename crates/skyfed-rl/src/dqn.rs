@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rayon::prelude::*;
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_core::{Seed, Stream};
 use skyfed_nn::{Buffer, ShapeError, vector};
 
@@ -12,6 +13,7 @@ use crate::descent::Descent;
 use crate::explorer::Explorer;
 use crate::global::{ACTOR, Global, Networks};
 use crate::q::{QPasses, first_greatest};
+use crate::saving::{restore_each, save_each};
 use crate::statistics::Tally;
 use crate::{Actions, Actor, AgentKind, AgentSettings, QSettings, Spaces};
 
@@ -21,6 +23,17 @@ struct Shard {
     share: f32,
     gradient: Buffer,
     tally: Tally,
+}
+
+impl Plugin for Shard {
+    fn save(&self) -> Saved {
+        state::encode(&self.passes.stream)
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        self.passes.stream = state::decode(saved)?;
+        Ok(())
+    }
 }
 
 /// Its one network, Q, has the actor's place.
@@ -128,5 +141,18 @@ impl Dqn {
             target.copy_from_slice(weights);
         }
         Ok(())
+    }
+}
+
+impl Plugin for Dqn {
+    fn save(&self) -> Saved {
+        state::encode(&(self.explorer.save(), save_each(&self.shards), &self.descent))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let (explorer, shards): (Saved, Vec<Saved>);
+        (explorer, shards, self.descent) = state::decode(saved)?;
+        self.explorer.restore(&explorer)?;
+        restore_each(&mut self.shards, &shards)
     }
 }

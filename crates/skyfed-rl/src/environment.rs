@@ -2,6 +2,7 @@
 
 use skyfed_core::Seed;
 use skyfed_core::plugin::PluginError;
+use skyfed_core::state::Saved;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Actions {
@@ -48,4 +49,14 @@ pub trait Environment: Send {
 
     /// Takes `[row, action]` values, and overwrites `next`.
     fn step(&mut self, actions: &[f32], next: &mut Transition) -> Result<(), PluginError>;
+
+    /// The episode that is under way. Without it, a restored trainer starts the next episode.
+    fn save(&self) -> Option<Saved> {
+        None
+    }
+
+    /// Continues that episode, in an environment that need not have been reset.
+    fn restore(&mut self, _saved: &[u8]) -> Result<(), PluginError> {
+        Ok(())
+    }
 }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use skyfed_core::plugin::PluginError;
+use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_core::{Seed, Stream};
 use skyfed_nn::vector;
 
@@ -143,6 +145,33 @@ impl Explorer {
             return Err(faulty(step, &fault, "one for each row that acted"));
         }
         check_finite(&self.next.rewards, 1, step, "a reward")
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedExplorer {
+    stream: Stream,
+    episodes: u64,
+    /// The observation and the environment, if an episode is under way and can be saved.
+    episode: Option<(Vec<f32>, Saved)>,
+}
+
+impl Plugin for Explorer {
+    fn save(&self) -> Saved {
+        let under_way = (!self.observation.is_empty()).then(|| self.observation.clone());
+        let episode = under_way.and_then(|seen| Some((seen, self.environment.save()?)));
+        let (stream, episodes) = (self.stream.clone(), self.episodes);
+        state::encode(&SavedExplorer { stream, episodes, episode })
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let SavedExplorer { stream, episodes, episode } = state::decode(saved)?;
+        (self.stream, self.episodes) = (stream, episodes);
+        self.observation.clear();
+        episode.map_or(Ok(()), |(observation, environment)| {
+            self.observation = observation;
+            self.environment.restore(&environment)
+        })
     }
 }
 

@@ -1,10 +1,14 @@
 //! The global networks, and a worker's copy of them.
 
+use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_nn::{Buffer, vector};
 
 use crate::AgentSettings;
 use crate::descent::Descent;
 use crate::replay::Replay;
+use crate::saving::{check_fit, restore_each, save_each};
 use crate::statistics::Tally;
 
 /// Places in a list of networks. TD3's second critic comes last.
@@ -24,6 +28,23 @@ impl Networks {
     }
 }
 
+impl Plugin for Networks {
+    fn save(&self) -> Saved {
+        let all = self.weights.iter().chain(&self.targets);
+        state::encode(&all.map(|network| &network[..]).collect::<Vec<_>>())
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let saved: Vec<Vec<f32>> = state::decode(saved)?;
+        check_fit(saved.len() == self.weights.len() + self.targets.len())?;
+        for (ours, saved) in self.weights.iter_mut().chain(&mut self.targets).zip(saved) {
+            check_fit(ours.len() == saved.len())?;
+            ours.copy_from_slice(&saved);
+        }
+        Ok(())
+    }
+}
+
 /// All that an agent's workers share.
 pub(crate) struct Global {
     pub networks: Networks,
@@ -40,6 +61,30 @@ impl Global {
         self.tally += played;
         self.steps = step;
         self.replays[0].store(rows, step);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedGlobal {
+    networks: Saved,
+    replays: Vec<Saved>,
+    steps: u64,
+    updates: u64,
+    tally: Tally,
+}
+
+impl Plugin for Global {
+    fn save(&self) -> Saved {
+        let Self { steps, updates, tally, .. } = *self;
+        let (networks, replays) = (self.networks.save(), save_each(&self.replays));
+        state::encode(&SavedGlobal { networks, replays, steps, updates, tally })
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let SavedGlobal { networks, replays, steps, updates, tally } = state::decode(saved)?;
+        (self.steps, self.updates, self.tally) = (steps, updates, tally);
+        self.networks.restore(&networks)?;
+        restore_each(&mut self.replays, &replays)
     }
 }
 
@@ -109,5 +154,18 @@ impl Local {
         for (ours, theirs) in ours.zip(theirs) {
             ours.copy_from_slice(theirs);
         }
+    }
+}
+
+/// Between stretches, no change waits to be pushed.
+impl Plugin for Local {
+    fn save(&self) -> Saved {
+        state::encode(&(self.networks.save(), &self.descents, self.pushes_since_pull))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let networks: Saved;
+        (networks, self.descents, self.pushes_since_pull) = state::decode(saved)?;
+        self.networks.restore(&networks)
     }
 }

@@ -1,5 +1,7 @@
 //! The gradients of DDPG (Lillicrap et al. 2016), which TD3 and APDDPG share.
 
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_core::{Seed, Stream};
 use skyfed_nn::{Buffer, vector};
 
@@ -97,6 +99,18 @@ impl Learner {
                 passes.ascend(&batch, &networks.weights, settings, step, &mut gradients[ACTOR]);
             tally.actor_loss.add(-values, self.count);
         }
+    }
+}
+
+/// A worker draws its sample a cycle before it learns from it.
+impl Plugin for Learner {
+    fn save(&self) -> Saved {
+        state::encode(&(&self.passes.stream, &self.rows))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        (self.passes.stream, self.rows) = state::decode(saved)?;
+        Ok(())
     }
 }
 

@@ -17,6 +17,7 @@ mod learner;
 mod mlp;
 mod q;
 mod replay;
+mod saving;
 mod schedule;
 mod settings;
 mod statistics;

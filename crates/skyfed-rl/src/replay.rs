@@ -5,9 +5,11 @@ use std::collections::TryReserveError;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use skyfed_core::Stream;
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_nn::{Buffer, vector};
 
+use crate::saving::check_fit;
 use crate::{Actions, Spaces};
 
 /// A stored row is its observation, action and reward. If the agent looks ahead, there follow 1 (or
@@ -59,7 +61,7 @@ pub(crate) struct Batch<'a> {
 }
 
 /// A ring of the latest rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Replay {
     width: usize,
     capacity: usize,
@@ -80,25 +82,6 @@ impl Replay {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    /// Takes the rows of a saved replay, if it is whole and of this one's shape.
-    pub fn restore(&mut self, saved: Self) -> Result<(), PluginError> {
-        let Self { width, capacity, values, stamps, oldest, len } = saved;
-        let is_whole = (width, capacity) == (self.width, self.capacity)
-            && values.len() == stamps.len() * width
-            && len <= stamps.len()
-            && oldest < capacity
-            && (stamps.len() == capacity
-                || stamps.len() == oldest + len && oldest + len < capacity);
-        if !is_whole {
-            return Err("the saved replay does not fit these settings; start the run again".into());
-        }
-        // Copying keeps the memory that was reserved.
-        self.values.clone_from(&values);
-        self.stamps.clone_from(&stamps);
-        (self.oldest, self.len) = (oldest, len);
-        Ok(())
     }
 
     /// `step` must never fall from one call to the next.
@@ -133,8 +116,12 @@ impl Replay {
         }
         for _ in 0..count {
             let slot = self.slot(stream.random_range(0..self.len));
-            rows.extend_from_slice(&self.values[slot * self.width..][..self.width]);
+            rows.extend_from_slice(self.row(slot));
         }
+    }
+
+    fn row(&self, slot: usize) -> &[f32] {
+        &self.values[slot * self.width..][..self.width]
     }
 
     fn slot(&self, place: usize) -> usize {
@@ -144,6 +131,37 @@ impl Replay {
     fn forget_oldest(&mut self) {
         self.oldest = self.slot(1);
         self.len -= 1;
+    }
+}
+
+/// Only the rows that can still be drawn, oldest first: APDDPG's ring holds a million, and most
+/// are too old.
+#[derive(Serialize, Deserialize)]
+struct SavedReplay {
+    capacity: usize,
+    values: Vec<f32>,
+    stamps: Vec<u64>,
+}
+
+impl Plugin for Replay {
+    fn save(&self) -> Saved {
+        let slots = (0..self.len).map(|place| self.slot(place));
+        state::encode(&SavedReplay {
+            capacity: self.capacity,
+            values: slots.clone().flat_map(|slot| self.row(slot)).copied().collect(),
+            stamps: slots.map(|slot| self.stamps[slot]).collect(),
+        })
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let SavedReplay { capacity, values, stamps } = state::decode(saved)?;
+        let is_whole = stamps.len() <= capacity && values.len() == stamps.len() * self.width;
+        check_fit(is_whole && capacity == self.capacity)?;
+        // Copying keeps the memory that was reserved.
+        self.values.clone_from(&values);
+        self.stamps.clone_from(&stamps);
+        (self.oldest, self.len) = (0, stamps.len());
+        Ok(())
     }
 }
 

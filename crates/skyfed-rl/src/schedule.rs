@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::ScopeFifo;
 use rayon::prelude::*;
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
 
 use crate::AgentSettings;
 use crate::global::Global;
@@ -17,7 +17,7 @@ use crate::statistics::Tally;
 const MOST_SPINS: u32 = 5000;
 
 /// Worker `i` of `n` takes cycles `i`, `i + n`, and so on, unless they run free.
-pub(crate) trait Worker: Send {
+pub(crate) trait Worker: Plugin {
     /// Plays these steps and prepares a push, all on its own.
     fn work(&mut self, steps: Range<u64>, settings: &AgentSettings) -> Result<Tally, PluginError>;
 

@@ -19,7 +19,7 @@ pub struct Statistics {
     pub value: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Mean {
     sum: f64,
     count: usize,
@@ -36,7 +36,7 @@ impl Mean {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub reward: Mean,
     pub critic_loss: Mean,

@@ -1,6 +1,8 @@
 //! Sets an agent up, and runs it a stretch at a time.
 
-use skyfed_core::plugin::PluginError;
+use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::{Plugin, PluginError};
+use skyfed_core::state::{self, Saved};
 use skyfed_core::{Seed, SettingError};
 use skyfed_nn::{Buffer, ShapeError, vector};
 
@@ -13,6 +15,7 @@ use crate::global::{ACTOR, Global, Local, Networks};
 use crate::learner::Learner;
 use crate::mlp::Mlp;
 use crate::replay::{Layout, Replay};
+use crate::saving::check_fit;
 use crate::schedule::{self, Worker};
 use crate::statistics::{Tally, diverged};
 use crate::{Actions, Actor, AgentKind, AgentSettings, Environment, Spaces, Statistics};
@@ -73,6 +76,33 @@ enum Agent {
     Alone(Box<Ddpg>),
     Dqn(Box<Dqn>),
     Team(Vec<Box<dyn Worker>>),
+}
+
+impl Agent {
+    fn save(&self) -> Vec<Saved> {
+        match self {
+            Self::Alone(ddpg) => vec![ddpg.save()],
+            Self::Dqn(dqn) => vec![dqn.save()],
+            Self::Team(workers) => workers.iter().map(|worker| worker.save()).collect(),
+        }
+    }
+
+    fn restore(&mut self, saved: &[Saved]) -> Result<(), PluginError> {
+        match (self, saved) {
+            (Self::Alone(ddpg), [saved]) => ddpg.restore(saved),
+            (Self::Dqn(dqn), [saved]) => dqn.restore(saved),
+            (Self::Team(workers), _) if workers.len() == saved.len() => {
+                workers.iter_mut().zip(saved).try_for_each(|(worker, saved)| worker.restore(saved))
+            }
+            _ => check_fit(false),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedTrainer {
+    global: Saved,
+    workers: Vec<Saved>,
 }
 
 /// An agent in training. It works on rayon's current pool. Unless it runs free, its results depend
@@ -142,8 +172,13 @@ impl Trainer {
         Ok(Self { settings: settings.clone(), blueprint, global, agent, has_failed: false })
     }
 
-    /// Advances by `steps` environment steps, rounded up to whole cycles, and never past the budget.
+    /// Advances, and takes the statistics.
     pub fn run(&mut self, steps: u64) -> Result<Statistics, PluginError> {
+        self.advance(steps).map(|()| self.take_statistics())
+    }
+
+    /// Advances by `steps` environment steps, rounded up to whole cycles, and never past the budget.
+    pub fn advance(&mut self, steps: u64) -> Result<(), PluginError> {
         let Self { settings, global, agent, .. } = self;
         if std::mem::replace(&mut self.has_failed, true) {
             return Err("training has already failed; start a new trainer".into());
@@ -160,7 +195,35 @@ impl Trainer {
             return Err(diverged("last update", global.steps));
         }
         self.has_failed = false;
-        Ok(std::mem::take(&mut global.tally).statistics())
+        Ok(())
+    }
+
+    /// Means since they were last taken.
+    pub fn take_statistics(&mut self) -> Statistics {
+        std::mem::take(&mut self.global.tally).statistics()
+    }
+
+    /// The fewest steps in which every worker has a cycle.
+    pub fn shortest_stretch(&self) -> u64 {
+        let workers = if self.settings.has_workers() { self.settings.workers } else { 1 };
+        workers as u64 * self.settings.steps_per_cycle()
+    }
+
+    /// All that has changed since [`Trainer::new`]. After a failure it is of no use.
+    pub fn save(&self) -> Saved {
+        state::encode(&SavedTrainer { global: self.global.save(), workers: self.agent.save() })
+    }
+
+    /// Continues a training of the same settings and seed. Only the budget may have grown.
+    pub fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let SavedTrainer { global, workers } = state::decode(saved)?;
+        self.has_failed = true;
+        self.global.restore(&global)?;
+        self.agent.restore(&workers)?;
+        // A cycle that a smaller budget cut short counts as whole.
+        let steps = self.global.steps.next_multiple_of(self.settings.steps_per_cycle());
+        (self.global.steps, self.has_failed) = (steps.min(self.settings.steps), false);
+        Ok(())
     }
 
     /// Environment steps so far, over all workers.

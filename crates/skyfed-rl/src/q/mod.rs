@@ -6,7 +6,7 @@ mod passes;
 use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skyfed_core::plugin::PluginError;
+use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::state::Saved;
 use skyfed_core::{Seed, Stream, Tensor, state};
 
@@ -147,12 +147,12 @@ impl QLearner {
     }
 
     pub fn save(&self) -> Saved {
-        state::encode(&(&self.replay, &self.passes.stream))
+        state::encode(&(self.replay.save(), &self.passes.stream))
     }
 
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
-        let (replay, stream): (Replay, Stream) = state::decode(saved)?;
-        self.replay.restore(replay)?;
+        let (replay, stream): (Saved, Stream) = state::decode(saved)?;
+        self.replay.restore(&replay)?;
         self.passes.stream = stream;
         Ok(())
     }

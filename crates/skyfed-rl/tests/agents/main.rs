@@ -9,5 +9,6 @@ mod faults;
 mod learning;
 mod mechanisms;
 mod q_learner;
+mod saving;
 mod schedules;
 mod tasks;
