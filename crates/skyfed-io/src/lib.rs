@@ -5,6 +5,7 @@ mod download;
 mod input;
 pub mod onnx;
 mod output;
+pub mod results;
 pub mod run_folder;
 pub mod scenes;
 pub mod study_folder;

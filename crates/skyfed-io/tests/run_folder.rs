@@ -1,11 +1,13 @@
 //! Writing a run folder and reading it back.
 
-use std::fs;
+use std::sync::Barrier;
+use std::{fs, thread};
 
 use rand::RngExt;
 use skyfed_core::{Point, Seed, Tensor};
+use skyfed_io::results::{FolderKind, Outset, ResultsFolder};
 use skyfed_io::run_folder::{
-    FORMAT_VERSION, Map, RoundRow, Run, RunWriter, Summary, UploadRow, claim_folder, read_model,
+    FORMAT_VERSION, Map, RoundRow, Run, RunWriter, Summary, UploadRow, read_model,
 };
 use tempfile::TempDir;
 
@@ -44,7 +46,8 @@ fn example(rounds: u32, ids: &[&str]) -> Run {
 
 fn write(run: &Run) -> (TempDir, RunWriter) {
     let folder = tempfile::tempdir().unwrap();
-    let mut writer = RunWriter::create(folder.path(), &run.scenario_toml, &run.map).unwrap();
+    let outset = Outset { scenario_toml: run.scenario_toml.clone(), ..Outset::default() };
+    let mut writer = RunWriter::open(folder.path(), &outset, &run.map).unwrap();
     for row in &run.rounds {
         let uploads: Vec<_> =
             run.uploads.iter().filter(|u| u.round == row.round).cloned().collect();
@@ -89,7 +92,7 @@ fn the_columns_are_there_before_any_row() {
         text(&folder, "uploads.csv"),
         "round,uav,vehicle,cpu_share,power_share,bandwidth_hz,bits,compute_s,upload_s,energy_j,\
          outcome,at_risk,attacker,reputation,accepted,download_s,x_m,y_m,poisoned,via_uav,\
-         handover_s,relay,relay_energy_j,staleness,upload_j\n"
+         handover_s,relay,relay_energy_j,staleness,upload_j,device,idle_j\n"
     );
 }
 
@@ -128,7 +131,7 @@ fn damage_and_newer_formats_are_refused_with_place_and_cause() {
     for (name, old, new, message) in [
         ("rounds.csv", "\n2,", "\ntwo,", "rounds.csv:3: round: invalid digit"),
         ("rounds.csv", "time_s", "clock", "rounds.csv:2: missing field `time_s`"),
-        ("uploads.csv", "\n3,0,", "\n3,", "uploads.csv:4: this row has 24 values for 25 columns"),
+        ("uploads.csv", "\n3,0,", "\n3,", "uploads.csv:4: this row has 26 values for 27 columns"),
         ("summary.json", "\"rounds\": 0", "\"rounds\": -1", "summary.json:5: invalid value"),
         ("format.json", &format!(": {FORMAT_VERSION}"), &newer, "use a newer skyfed"),
     ] {
@@ -141,18 +144,41 @@ fn damage_and_newer_formats_are_refused_with_place_and_cause() {
 }
 
 #[test]
-fn a_folder_holds_one_run_only() {
+fn no_two_who_race_for_a_folder_both_get_it() {
     let parent = tempfile::tempdir().unwrap();
-    let out = parent.path().join("new/run");
-    for _ in 0..2 {
-        assert_eq!(claim_folder(Some(&out), "city").unwrap(), out);
+    for race in 0..200 {
+        let (out, start) = (parent.path().join(format!("new/{race}")), Barrier::new(2));
+        let kinds = [FolderKind::Run, [FolderKind::Run, FolderKind::Training][race % 2]];
+        let held = thread::scope(|scope| {
+            let (out, start) = (&out, &start);
+            let racers = kinds.map(|kind| {
+                scope.spawn(move || {
+                    start.wait();
+                    ResultsFolder::resume(kind, out)
+                })
+            });
+            racers.map(|racer| racer.join().unwrap())
+        });
+        let holders = held.iter().flatten().count();
+        // Two kinds may both give way.
+        assert!(holders == 1 || holders == 0 && kinds[0] != kinds[1], "{held:?}");
     }
-    RunWriter::create(&out, "first", &Map::default()).unwrap();
-    let error = RunWriter::create(&out, "second", &Map::default()).unwrap_err();
-    assert!(error.to_string().contains("another run"), "{error}");
-    assert!(claim_folder(Some(&out), "city").unwrap_err().cause.contains("not empty"));
-    assert!(claim_folder(Some(&out.join("map.json")), "city").is_err());
-    assert_eq!(Run::read(&out).unwrap().scenario_toml, "first");
+}
+
+#[test]
+fn a_run_is_known_without_its_lock_and_other_files_are_never_taken() {
+    let (folder, _writer) = write(&example(1, &["a"]));
+    let refusal = |kind, out| ResultsFolder::resume(kind, out).unwrap_err().to_string();
+    assert!(refusal(FolderKind::Training, folder.path()).contains("holds a run, not a training"));
+    let file = folder.path().join("map.json");
+    assert!(refusal(FolderKind::Run, &file).contains("cannot use it"));
+    let _held = ResultsFolder::resume(FolderKind::Run, folder.path()).unwrap();
+    assert!(refusal(FolderKind::Run, folder.path()).contains("another process"));
+
+    let others = tempfile::tempdir().unwrap();
+    fs::write(others.path().join("rounds.csv"), "mine").unwrap();
+    assert!(refusal(FolderKind::Run, others.path()).contains("not empty"));
+    assert_eq!(fs::read_dir(others.path()).unwrap().count(), 1);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 
 use rand::RngExt;
 use skyfed_core::{Point, Seed, Uav, UavId};
+use skyfed_io::results::Outset;
 use skyfed_io::run_folder::{
     Map, Mechanism, RoundRow, RunWriter, Summary, TrustSummary, UploadRow,
 };
@@ -32,7 +33,8 @@ fn grid() -> Map {
 /// Each round takes 2 s, 3 J on ten vehicles and 336 J on the UAV, and loses two uploads.
 fn start_run(rounds: u32, map: &Map, edit: fn(&mut RoundRow)) -> (TempDir, RunWriter) {
     let folder = tempfile::tempdir().unwrap();
-    let mut writer = RunWriter::create(folder.path(), "trace = \"</pre><script>\"", map).unwrap();
+    let outset = Outset { scenario_toml: "trace = \"</pre><script>\"".into(), ..Outset::default() };
+    let mut writer = RunWriter::open(folder.path(), &outset, map).unwrap();
     let mut stream = Seed::new(0).stream();
     for round in 1..=rounds {
         let mut row = RoundRow {

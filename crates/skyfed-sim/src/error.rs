@@ -19,6 +19,9 @@ pub enum Error {
     /// A plug-in gave the engine an answer that the rules do not allow.
     #[error("round {round}: {cause}")]
     Answer { round: u32, cause: String },
+    /// The caller asked for a stop, and the work so far is saved.
+    #[error("stopped on request")]
+    Interrupted,
 }
 
 impl Error {

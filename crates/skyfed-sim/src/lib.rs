@@ -1,7 +1,9 @@
 //! Scenarios, the round engine and whole runs.
 
+mod checkpointing;
 pub mod engine;
 mod error;
+mod fingerprint;
 pub mod frl;
 mod inputs;
 mod learning;
@@ -15,6 +17,7 @@ mod statistics;
 pub mod study;
 pub mod training;
 
+pub use checkpointing::{Checkpointing, Event};
 pub use error::Error;
 pub use inputs::Inputs;
 pub use learning::Curves;

@@ -34,10 +34,9 @@ pub struct Run {
 impl Run {
     /// Of an unfinished run, this keeps the rounds that were written whole.
     pub fn read(folder: &Path) -> Result<Self, InputError> {
-        check_format(folder)?;
+        read_format(folder)?;
         // Read in the opposite order to writing, so that a run in progress is consistent.
-        let summary_path = folder.join(SUMMARY_FILE);
-        let summary = summary_path.exists().then(|| read_json(&summary_path)).transpose()?;
+        let summary = read_summary(folder)?;
         let may_be_torn = summary.is_none();
         let rounds: Vec<RoundRow> = read_table(&folder.join(ROUNDS_FILE), may_be_torn)?;
         let mut uploads: Vec<UploadRow> = read_table(&folder.join(UPLOADS_FILE), may_be_torn)?;
@@ -63,15 +62,22 @@ impl Run {
     }
 }
 
-pub(crate) fn check_format(folder: &Path) -> Result<(), InputError> {
+/// The summary of a run or a training; `None` if it has not finished.
+pub fn read_summary<Record: DeserializeOwned>(folder: &Path) -> Result<Option<Record>, InputError> {
+    let path = folder.join(SUMMARY_FILE);
+    path.exists().then(|| read_json(&path)).transpose()
+}
+
+pub(crate) fn read_format(folder: &Path) -> Result<Format, InputError> {
     fs::metadata(folder).map_err(|error| InputError::unreadable(folder, &error))?;
     let path = folder.join(FORMAT_FILE);
     if !path.exists() {
         let cause = format!("it is not a run folder: it has no {FORMAT_FILE}");
         return Err(InputError::new(folder, cause, "give a folder that `skyfed run` wrote"));
     }
-    let Format { format_version } = read_json(&path)?;
-    crate::input::check_format(&path, "run", format_version.into(), FORMAT_VERSION)
+    let format: Format = read_json(&path)?;
+    crate::input::check_format(&path, "run", format.format_version.into(), FORMAT_VERSION)?;
+    Ok(format)
 }
 
 pub(crate) fn read_json<Record: DeserializeOwned>(path: &Path) -> Result<Record, InputError> {

@@ -6,8 +6,9 @@ use skyfed_core::{Point, Uav};
 use super::{FleetSummary, FrlSummary, SidelinkSummary, TrustSummary};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Format {
-    pub(super) format_version: u32,
+pub(crate) struct Format {
+    pub format_version: u32,
+    pub inputs_fingerprint: Option<u32>,
 }
 
 /// A row of `rounds.csv`.
@@ -163,6 +164,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether the run would have gone on, had it been given so many rounds.
+    pub fn falls_short_of(&self, rounds: u32) -> bool {
+        self.stop_reason == "rounds" && self.rounds < rounds
+    }
+
     pub fn backdoor_success(&self) -> Option<f64> {
         self.trust.as_ref()?.backdoor_success
     }

@@ -1,13 +1,12 @@
 //! The run folders inside a study's folder.
 
-use std::fs;
 use std::path::Path;
 
 use super::ArmName;
+use crate::InputError;
 use crate::input::sha256_hex;
 use crate::run_folder::read::{read_json, read_table};
-use crate::run_folder::{ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary};
-use crate::{InputError, OutputError, read_text};
+use crate::run_folder::{ROUNDS_FILE, RoundRow, SUMMARY_FILE, Summary};
 
 const MOST_NAME_CHARACTERS: usize = 48;
 const HASH_BYTES: usize = 6;
@@ -29,16 +28,9 @@ pub fn cell_folder(arm: &ArmName, seed: u64) -> String {
     format!("{}/seed-{seed}", arm_folder(arm))
 }
 
-/// Leaves an empty folder in place of whatever an unfinished run wrote.
-pub fn clear_cell(folder: &Path) -> Result<(), OutputError> {
-    let cleared = if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
-    cleared.and_then(|()| fs::create_dir_all(folder)).map_err(|e| OutputError::new(folder, e))
-}
-
 /// What a study needs of a run that has ended.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FinishedCell {
-    pub scenario_toml: String,
     pub summary: Summary,
     /// The last one has the accuracy of the final model, wherever that is known.
     pub rounds: Vec<RoundRow>,
@@ -67,6 +59,6 @@ impl FinishedCell {
         if let Some(last) = rounds.last_mut().filter(|_| is_of_last_round) {
             last.accuracy = summary.accuracy;
         }
-        Ok(Self { scenario_toml: read_text(&folder.join(SCENARIO_FILE))?, summary, rounds })
+        Ok(Self { summary, rounds })
     }
 }

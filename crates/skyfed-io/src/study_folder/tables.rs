@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::{
     ArmName, COMPARISON_CSV_FILE, COMPARISON_JSON_FILE, CURVES_FILE, CellResult, Comparison,
-    CurvePoint, Metric, RESULTS_FILE, StudyFolder, cell_folder,
+    CurvePoint, Metric, RESULTS_FILE, cell_folder,
 };
+use crate::results::ResultsFolder;
 use crate::run_folder::read::{read_json, read_table};
 use crate::run_folder::{FORMAT_VERSION, spreadsheet};
 use crate::{InputError, OutputError, write_atomically};
@@ -80,7 +81,11 @@ impl<'a> TableWriter<'a> {
     }
 
     /// `comparison.json` is written last: it marks the tables as whole.
-    pub fn finish(self, folder: &StudyFolder, comparison: &Comparison) -> Result<(), OutputError> {
+    pub fn finish(
+        self,
+        folder: &ResultsFolder,
+        comparison: &Comparison,
+    ) -> Result<(), OutputError> {
         let path = |name| folder.path().join(name);
         self.means(comparison).write(&path(COMPARISON_CSV_FILE))?;
         self.results.write(&path(RESULTS_FILE))?;

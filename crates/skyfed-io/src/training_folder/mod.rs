@@ -4,49 +4,41 @@ mod policy;
 mod records;
 mod tensorboard;
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use skyfed_core::Tensor;
 
 pub use self::policy::read_policy;
 pub use self::records::{LearningRow, Score, TrainingSummary};
-use crate::run_folder::read::{check_format, read_json, read_table};
-use crate::run_folder::write::{Table, create_file, json, start_folder};
-use crate::run_folder::{SCENARIO_FILE, SUMMARY_FILE};
+use crate::results::{Journal, Outset};
+use crate::run_folder::read::{read_format, read_table};
+use crate::run_folder::{SCENARIO_FILE, read_summary};
 use crate::{InputError, OutputError, read_text, write_atomically};
 
 pub const POLICY_FILE: &str = "policy.safetensors";
 const ONNX_FILE: &str = "policy.onnx";
-const LEARNING_FILE: &str = "learning.csv";
-const LOG_FOLDER: &str = "tensorboard";
+pub(crate) const LEARNING_FILE: &str = "learning.csv";
 /// TensorBoard reads files whose names hold "tfevents".
-const LOG_FILE: &str = "events.out.tfevents.0.skyfed";
+const LOG_FILE: &str = "tensorboard/events.out.tfevents.0.skyfed";
 
 #[derive(Debug)]
 pub struct TrainingWriter {
-    folder: PathBuf,
-    learning: Table,
-    log: File,
+    pub journal: Journal,
 }
 
 impl TrainingWriter {
-    pub fn create(folder: &Path, scenario_toml: &str) -> Result<Self, OutputError> {
-        start_folder(folder, scenario_toml)?;
-        let logs = folder.join(LOG_FOLDER);
-        fs::create_dir(&logs).map_err(|error| OutputError::new(&logs, error))?;
-        Ok(Self {
-            folder: folder.to_owned(),
-            learning: Table::create::<LearningRow>(folder.join(LEARNING_FILE))?,
-            log: create_file(&logs.join(LOG_FILE), &tensorboard::header())?,
-        })
+    /// Starts or continues a training, in a folder that the caller holds as a
+    /// [`ResultsFolder`](crate::results::ResultsFolder).
+    pub fn open(folder: &Path, outset: &Outset) -> Result<Self, OutputError> {
+        let mut journal = Journal::open(folder, outset, &[LEARNING_FILE, LOG_FILE])?;
+        journal.begin_table::<LearningRow>(LEARNING_FILE)?;
+        journal.begin(LOG_FILE, &tensorboard::header())?;
+        Ok(Self { journal })
     }
 
     pub fn write_point(&mut self, row: &LearningRow) -> Result<(), OutputError> {
-        self.learning.write(row)?;
-        self.learning.flush()?;
+        self.journal.append_rows(LEARNING_FILE, [row])?;
         let scalars = [
             ("training/reward", row.reward),
             ("training/critic_loss", row.critic_loss),
@@ -56,8 +48,7 @@ impl TrainingWriter {
             ("evaluation/vehicle_energy_j", row.vehicle_energy_j),
             ("evaluation/latency_s", row.latency_s),
         ];
-        (self.log.write_all(&tensorboard::scalars(row.steps, &scalars)))
-            .map_err(|error| OutputError::new(&self.folder.join(LOG_FOLDER).join(LOG_FILE), error))
+        self.journal.append(LOG_FILE, &tensorboard::scalars(row.steps, &scalars))
     }
 
     /// `card` is whatever the policy needs beside its layers.
@@ -67,12 +58,12 @@ impl TrainingWriter {
         card: &impl Serialize,
         onnx: &[u8],
     ) -> Result<(), OutputError> {
-        policy::write(&self.folder.join(POLICY_FILE), layers, card)?;
-        write_atomically(&self.folder.join(ONNX_FILE), onnx)
+        policy::write(&self.journal.path(POLICY_FILE), layers, card)?;
+        write_atomically(&self.journal.path(ONNX_FILE), onnx)
     }
 
     pub fn finish(self, summary: &TrainingSummary) -> Result<(), OutputError> {
-        write_atomically(&self.folder.join(SUMMARY_FILE), json(summary))
+        self.journal.finish(summary)
     }
 }
 
@@ -91,9 +82,8 @@ impl Training {
     }
 
     pub fn read(folder: &Path) -> Result<Self, InputError> {
-        check_format(folder)?;
-        let summary_path = folder.join(SUMMARY_FILE);
-        let summary = summary_path.exists().then(|| read_json(&summary_path)).transpose()?;
+        read_format(folder)?;
+        let summary = read_summary(folder)?;
         Ok(Self {
             scenario_toml: read_text(&folder.join(SCENARIO_FILE))?,
             learning: read_table(&folder.join(LEARNING_FILE), summary.is_none())?,

@@ -139,7 +139,7 @@ mod tests {
         let measured = |trust: &TrustSummary, keeps_reputations| {
             let summary =
                 Summary { trust: Some(trust.clone()), keeps_reputations, ..Summary::default() };
-            let cell = FinishedCell { scenario_toml: String::new(), summary, rounds: Vec::new() };
+            let cell = FinishedCell { summary, rounds: Vec::new() };
             let metrics = metrics(&cell, None);
             Metric::TRUST.map(|metric| metrics.get(&metric).copied())
         };

@@ -11,5 +11,5 @@ mod measure;
 mod plan;
 mod tabulate;
 
-pub use cells::{Cell, Failures};
+pub use cells::{Cell, Failures, Pending};
 pub use plan::{Arm, Design, Study};

@@ -8,6 +8,7 @@ use skyfed_core::SettingError;
 use skyfed_io::study_folder::ArmName;
 
 use super::grid::{self, Varied};
+use crate::fingerprint::fingerprint;
 use crate::scenario::{DataSettings, Loaded, Scenario, load};
 use crate::setup::Memory;
 use crate::{Curves, Error, Inputs, Registry, Simulation};
@@ -40,6 +41,7 @@ pub struct Arm {
     pub curves: Option<Curves>,
     /// How many of its cells fit in memory together.
     pub(super) most_at_once: usize,
+    pub(super) fingerprint: u32,
 }
 
 impl Arm {
@@ -53,7 +55,8 @@ impl Arm {
         let simulation = Simulation::with_curves(scenario, &inputs, registry, curves)?;
         let most_at_once = simulation.memory.as_ref().map_or(usize::MAX, Memory::runs_that_fit);
         let scenario = simulation.scenario().clone();
-        Ok(Self { id: id.clone(), scenario, inputs, curves, most_at_once })
+        let fingerprint = fingerprint(&scenario, &inputs);
+        Ok(Self { id: id.clone(), scenario, inputs, curves, most_at_once, fingerprint })
     }
 
     pub fn scenario_on(&self, seed: u64) -> Scenario {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use skyfed_io::results::ResultsFolder;
 use skyfed_io::run_folder::FORMAT_VERSION;
 use skyfed_io::study_folder::{
     ArmResult, CellResult, Comparison, CurvePoint, FailedCell, FinishedCell, Metric, MetricResult,
-    StudyFolder, TableWriter, Target, TargetRule,
+    TableWriter, Target, TargetRule,
 };
 
 use super::measure::{MeanCurves, Overlap, metrics};
@@ -16,7 +17,11 @@ use crate::statistics::{Tally, estimate};
 impl Study {
     /// Writes the tables. A cell that has not finished counts as failed, for the reason in
     /// `failures` if that has one.
-    pub fn tabulate(&self, folder: &StudyFolder, failures: &Failures) -> Result<Comparison, Error> {
+    pub fn tabulate(
+        &self,
+        folder: &ResultsFolder,
+        failures: &Failures,
+    ) -> Result<Comparison, Error> {
         let cells = Cells { study: self, folder, failures };
         let target = cells.target();
         let measured = |cell: FinishedCell| metrics(&cell, target.accuracy);
@@ -42,7 +47,7 @@ impl Study {
 
 struct Cells<'a> {
     study: &'a Study,
-    folder: &'a StudyFolder,
+    folder: &'a ResultsFolder,
     failures: &'a Failures,
 }
 

@@ -6,6 +6,7 @@ use rand::RngExt;
 use skyfed_control::scheduler::policy::{Encoder, Layout, decode};
 use skyfed_control::selector::RandomChoice;
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
+use skyfed_core::state::{self, Saved};
 use skyfed_core::{Allocation, Observation, Seed, SettingError, VehicleId};
 use skyfed_fl::model::Mode;
 use skyfed_rl::{Ending, Environment, Spaces, Transition};
@@ -96,13 +97,14 @@ pub struct AllocationEnvironment {
     judge: Judge,
     /// Rewards are given in multiples of this.
     unit_cost: f64,
-    simulation: Option<Simulation>,
+    /// With the seed that started it.
+    episode: Option<(Seed, Simulation)>,
 }
 
 impl AllocationEnvironment {
     pub fn new(episodes: Arc<Episodes>, encoder: Encoder, unit_cost: f64) -> Self {
         let judge = Judge::new(&episodes.scenario);
-        Self { episodes, encoder, judge, unit_cost, simulation: None }
+        Self { episodes, encoder, judge, unit_cost, episode: None }
     }
 }
 
@@ -112,15 +114,15 @@ impl Environment for AllocationEnvironment {
     }
 
     fn reset(&mut self, seed: Seed, observation: &mut Vec<f32>) -> Result<(), PluginError> {
-        let simulation = self.simulation.insert(self.episodes.start(seed)?);
+        let (_, simulation) = self.episode.insert((seed, self.episodes.start(seed)?));
         self.encoder.encode(simulation.until_schedule()?.ok_or_else(nobody_in_range)?, observation);
         Ok(())
     }
 
     fn step(&mut self, actions: &[f32], next: &mut Transition) -> Result<(), PluginError> {
         const UNSTARTED: &str = "the episode has ended or not begun: reset the environment";
-        let Self { episodes, encoder, judge, unit_cost, simulation } = self;
-        let simulation = simulation.as_mut().ok_or(UNSTARTED)?;
+        let Self { episodes, encoder, judge, unit_cost, episode } = self;
+        let (_, simulation) = episode.as_mut().ok_or(UNSTARTED)?;
         let selected = simulation.until_schedule()?.ok_or(UNSTARTED)?;
         let (allocations, reference) = (decode(selected, actions), flat_out(selected));
         let by_difference = episodes.scenario.policy.credit == Credit::Difference;
@@ -157,5 +159,15 @@ impl Environment for AllocationEnvironment {
             Some(_) => Ending::None,
         };
         Ok(())
+    }
+
+    fn save(&self) -> Option<Saved> {
+        self.episode.as_ref().map(|(seed, simulation)| state::encode(&(seed, simulation.save())))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), PluginError> {
+        let (seed, saved): (Seed, Saved) = state::decode(saved)?;
+        let (_, simulation) = self.episode.insert((seed, self.episodes.start(seed)?));
+        Ok(simulation.restore(&saved)?)
     }
 }

@@ -3,6 +3,7 @@
 mod environment;
 mod onnx;
 mod policy_file;
+mod recording;
 mod reward;
 mod scoring;
 mod session;
@@ -10,5 +11,6 @@ mod settings;
 
 pub use environment::{AllocationEnvironment, Episodes};
 pub use policy_file::load_policy;
+pub(crate) use policy_file::policy_path;
 pub use session::Session;
 pub use settings::{Credit, Network, PolicySettings, Reward};

@@ -1,6 +1,6 @@
 //! `policy.safetensors`: the actor's layers, with everything else that it needs as metadata.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use skyfed_control::scheduler::policy::{Encoder, FEATURES, Policy, Scope};
@@ -69,13 +69,18 @@ fn read(path: &Path) -> Result<Policy, InputError> {
     Ok(Policy { encoder, scope, actor })
 }
 
+/// A policy is named by its file or by its training's folder.
+pub(crate) fn policy_path(named: &Path) -> PathBuf {
+    if named.is_dir() { named.join(POLICY_FILE) } else { named.to_owned() }
+}
+
 /// The policy that `scheduler.policy` names.
 pub fn load_policy(briefing: &Briefing) -> Result<Policy, Error> {
     let Some(path) = &briefing.scheduler.policy else {
         let remedy = "set scheduler.policy to a folder or file from `skyfed train`";
         return Err(SettingError::new("scheduler.method", "no policy is given", remedy).into());
     };
-    let policy = read(&if path.is_dir() { path.join(POLICY_FILE) } else { path.clone() })?;
+    let policy = read(&policy_path(path))?;
     policy.check_cohort(briefing.largest_cohort)?;
     Ok(policy)
 }

@@ -1,25 +1,21 @@
-//! One run of `skyfed train`, into a training folder.
+//! An agent that learns to schedule, and its scores.
 
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::json;
 use skyfed_control::scheduler::policy::{ACTIONS, Encoder, Layout, Policy, Scope, decode};
 use skyfed_core::{Observation, Seed, SettingError};
 use skyfed_io::run_folder::FORMAT_VERSION;
-use skyfed_io::training_folder::{LearningRow, Score, TrainingSummary, TrainingWriter};
+use skyfed_io::training_folder::{LearningRow, Score, TrainingSummary};
 use skyfed_rl::Trainer;
 
 use super::environment::{flat_out, nobody_in_range};
-use super::policy_file::{Card, tensors};
 use super::scoring::{Contest, Tallies};
-use super::{AllocationEnvironment, Episodes, Network, onnx};
-use crate::scenario::{Comments, Scenario, to_toml};
+use super::{AllocationEnvironment, Episodes, Network};
+use crate::scenario::Scenario;
 use crate::statistics::{estimate, median};
 use crate::{Error, Inputs, Registry};
 
-const CURVE_POINTS: u64 = 40;
 /// `full` comes first. The gap runs from it to the best of the planners, which come last.
 const RIVALS: [&str; 5] = ["full", "random", "equalise", "nominal", "robust"];
 const PLANNERS: usize = 3;
@@ -29,11 +25,11 @@ const SURVEY_ROUNDS: u32 = 100;
 const MOST_SLOTS: usize = 1000;
 
 pub struct Session {
-    episodes: Arc<Episodes>,
+    pub(super) episodes: Arc<Episodes>,
     encoder: Encoder,
     scope: Scope,
     unit_cost: f64,
-    trainer: Trainer,
+    pub(super) trainer: Trainer,
 }
 
 impl Session {
@@ -69,42 +65,27 @@ impl Session {
         Policy { encoder: self.encoder.clone(), scope: self.scope, actor: self.trainer.actor() }
     }
 
-    /// Spends the agent's budget, telling `on_point` of each point of the learning curve.
-    pub fn record(
-        &mut self,
-        folder: &Path,
-        on_point: &mut dyn FnMut(&LearningRow),
-    ) -> Result<TrainingSummary, Error> {
-        let scenario = self.scenario().clone();
-        let text = to_toml(&scenario, &self.episodes.registry, Comments::Without);
-        let mut writer = TrainingWriter::create(folder, &text)?;
-        let mut training_s = 0.0;
-        while self.trainer.steps() < scenario.agent.steps {
-            let started = Instant::now();
-            let statistics = self.trainer.run(scenario.agent.steps.div_ceil(CURVE_POINTS))?;
-            training_s += started.elapsed().as_secs_f64();
-            let tallies = self.contest(&RIVALS[..1], false).hold(&self.policy())?;
-            let row = LearningRow {
-                steps: self.trainer.steps(),
-                updates: self.trainer.updates(),
-                training_s,
-                reward: statistics.reward,
-                critic_loss: statistics.critic_loss,
-                actor_loss: statistics.actor_loss,
-                resource_cost: tallies[0].per_round(|tally| tally.cost),
-                full_cost: tallies[1].per_round(|tally| tally.cost),
-                vehicle_energy_j: tallies[0].per_round(|tally| tally.energy_j),
-                latency_s: tallies[0].per_round(|tally| tally.latency_s),
-            };
-            writer.write_point(&row)?;
-            on_point(&row);
-        }
+    /// A point of the learning curve, with the agent's means since the last.
+    pub(super) fn point(&mut self, training_s: f64) -> Result<LearningRow, Error> {
+        let statistics = self.trainer.take_statistics();
+        let tallies = self.contest(&RIVALS[..1], false).hold(&self.policy())?;
+        Ok(LearningRow {
+            steps: self.trainer.steps(),
+            updates: self.trainer.updates(),
+            training_s,
+            reward: statistics.reward,
+            critic_loss: statistics.critic_loss,
+            actor_loss: statistics.actor_loss,
+            resource_cost: tallies[0].per_round(|tally| tally.cost),
+            full_cost: tallies[1].per_round(|tally| tally.cost),
+            vehicle_energy_j: tallies[0].per_round(|tally| tally.energy_j),
+            latency_s: tallies[0].per_round(|tally| tally.latency_s),
+        })
+    }
 
-        let policy = self.policy();
-        writer.write_policy(&tensors(&policy.actor), &Card::of(&policy), &onnx::export(&policy))?;
-        let summary = self.summarise(&self.contest(&RIVALS, true).hold(&policy)?, training_s);
-        writer.finish(&summary)?;
-        Ok(summary)
+    /// Scores the policy against all its rivals.
+    pub(super) fn conclude(&self, training_s: f64) -> Result<TrainingSummary, Error> {
+        Ok(self.summarise(&self.contest(&RIVALS, true).hold(&self.policy())?, training_s))
     }
 
     /// The final scores come from other rounds than the learning curve, and neither from training.

@@ -1,14 +1,13 @@
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
 
 use serde_json::{Value, json};
 use skyfed_io::run_folder::UploadRow;
 use skyfed_sim::study::{Design, Study};
-use skyfed_sim::{Inputs, Registry, record};
+use skyfed_sim::{Inputs, Registry};
 use tempfile::tempdir;
 
-use crate::{finish, loaded, simulation, simulation_with};
+use crate::{finish, loaded, record_in, simulation, simulation_with};
 
 /// A scenario on a table in which ann, bo and cy own 1, 2 and 3 training samples.
 fn owned(home: &Path) -> String {
@@ -80,9 +79,9 @@ fn a_fleet_that_cannot_be_the_owners_is_refused() {
 
 #[test]
 fn the_run_folder_explains_the_data_and_repeats_the_run() {
-    let (home, out, registry) = (tempdir().unwrap(), tempdir().unwrap(), Registry::default());
+    let (home, out) = (tempdir().unwrap(), tempdir().unwrap());
     let mut first = simulation(&owned(home.path()));
-    record(&mut first, &registry, out.path(), Instant::now(), &mut |_| {}).unwrap();
+    record_in(out.path(), &mut first).unwrap();
     let data: Value =
         serde_json::from_slice(&fs::read(out.path().join("data.json")).unwrap()).unwrap();
     assert_eq!(data["classes"], json!(["go", "stop"]));

@@ -1,17 +1,15 @@
 use approx::assert_relative_eq;
 use skyfed_io::run_folder::{Run, Summary};
-use skyfed_sim::{Registry, record};
+use skyfed_sim::Registry;
 
-use crate::{finish, run, simulation, simulation_with};
+use crate::{finish, record_in, run, simulation, simulation_with};
 
 /// Gives its own target, so that no reference is run.
 const SHORT: &str = "frl rounds=6 frl.target_return=0.5";
 
 fn recorded(words: &str) -> (Summary, Run) {
     let folder = tempfile::tempdir().unwrap();
-    let (registry, started) = (Registry::default(), std::time::Instant::now());
-    let summary =
-        record(&mut simulation(words), &registry, folder.path(), started, &mut |_| ()).unwrap();
+    let summary = record_in(folder.path(), &mut simulation(words)).unwrap();
     let run = Run::read(folder.path()).unwrap();
     assert_eq!(run.summary.as_ref(), Some(&summary));
     (summary, run)

@@ -7,6 +7,7 @@ mod flight;
 mod frl;
 mod learning;
 mod methods;
+mod resuming;
 mod robust;
 mod scenario;
 mod screen;
@@ -16,11 +17,13 @@ mod training;
 mod vision;
 
 use std::path::Path;
+use std::time::Instant;
 
-use skyfed_io::run_folder::{RoundRow, UploadRow};
+use skyfed_io::results::{FolderKind, ResultsFolder};
+use skyfed_io::run_folder::{RoundRow, Summary, UploadRow};
 use skyfed_sim::engine::StopReason;
 use skyfed_sim::scenario::{Loaded, load};
-use skyfed_sim::{Error, Inputs, Progress, Registry, Simulation};
+use skyfed_sim::{Checkpointing, Error, Inputs, Progress, Registry, Simulation, record};
 
 /// A preset or file, then `KEY=VALUE` words.
 fn loaded(words: &str) -> Result<Loaded, Error> {
@@ -38,6 +41,11 @@ fn simulation_with(words: &str, registry: &Registry) -> Result<Simulation, Error
 
 fn simulation(words: &str) -> Simulation {
     simulation_with(words, &Registry::default()).unwrap()
+}
+
+fn record_in(out: &Path, simulation: &mut Simulation) -> Result<Summary, Error> {
+    let (registry, folder) = (Registry::default(), ResultsFolder::resume(FolderKind::Run, out)?);
+    record(simulation, &registry, &folder, &Checkpointing::default(), Instant::now(), &mut |_| ())
 }
 
 fn refusal(words: &str) -> String {

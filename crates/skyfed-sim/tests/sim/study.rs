@@ -5,9 +5,10 @@ use std::sync::Arc;
 use approx::assert_relative_eq;
 use skyfed_control::scheduler::Full;
 use skyfed_core::Seed;
-use skyfed_io::study_folder::{Comparison, FailedCell, Metric, StudyFolder, TargetRule};
-use skyfed_sim::Registry;
+use skyfed_io::results::{FolderKind, ResultsFolder};
+use skyfed_io::study_folder::{Comparison, FailedCell, Metric, TargetRule};
 use skyfed_sim::study::{Cell, Design, Study};
+use skyfed_sim::{Checkpointing, Registry};
 use tempfile::tempdir;
 
 use crate::run;
@@ -29,9 +30,11 @@ fn study(design: &Design, registry: &Registry) -> Study {
 
 /// Also returns the cells that had to be run.
 fn compare(design: &Design, registry: &Registry, out: &Path) -> (Comparison, Vec<Cell>) {
-    let (study, folder) = (study(design, registry), StudyFolder::resume(out).unwrap());
-    let pending = study.pending(&folder, registry).unwrap();
-    let failures = study.run(&pending, &folder, registry, &mut |_, _| {});
+    let (study, folder) =
+        (study(design, registry), ResultsFolder::resume(FolderKind::Study, out).unwrap());
+    let pending = study.pending(&folder, registry).unwrap().cells;
+    let failures =
+        study.run(&pending, &folder, registry, &Checkpointing::default(), &mut |_, _| {}).unwrap();
     (study.tabulate(&folder, &failures).unwrap(), pending)
 }
 

@@ -1,8 +1,9 @@
 use approx::assert_abs_diff_eq;
 use skyfed_core::Seed;
+use skyfed_io::results::{FolderKind, ResultsFolder};
 use skyfed_rl::{Ending, Environment, Transition};
 use skyfed_sim::training::{AllocationEnvironment, Session};
-use skyfed_sim::{Inputs, Registry};
+use skyfed_sim::{Checkpointing, Inputs, Registry};
 
 use crate::{loaded, run};
 
@@ -66,9 +67,10 @@ fn an_episode_is_truncated_with_a_true_next_observation() {
 
 #[test]
 fn a_short_training_beats_running_flat_out() {
-    let folder = tempfile::tempdir().unwrap();
+    let out = tempfile::tempdir().unwrap();
+    let folder = ResultsFolder::resume(FolderKind::Training, out.path()).unwrap();
     let mut session = session("vecn agent.steps=40000 policy.evaluation_rounds=100 seed=7");
-    let summary = session.record(folder.path(), &mut |_| ()).unwrap();
+    let summary = session.record(&folder, &Checkpointing::default(), &mut |_| ()).unwrap();
     assert!(summary.gap_closed.unwrap() > 0.5, "{summary:?}");
     assert!(summary.scores.iter().all(|score| score.above_hindsight > 0.0));
 }

@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use skyfed::results::{FolderKind, ResultsFolder};
 use skyfed::run_folder::Run;
-use skyfed::study_folder::StudyFolder;
 use tempfile::tempdir;
 
 use crate::skyfed;
@@ -105,12 +105,16 @@ fn finished_work_is_never_overwritten_misused_or_shared() {
     let before = tables(&study);
     compare("").assert_refused("add --resume");
     compare("--resume --set training.epochs=7").assert_refused("and is now 7");
-    let held = StudyFolder::resume(&study).unwrap();
+    let held = ResultsFolder::resume(FolderKind::Study, &study).unwrap();
     compare("--resume").assert_refused("another process");
     drop(held);
 
     let cell = study.join(&rows(&study.join("results.csv"))[0]["folder"]);
     skyfed(home.path(), &format!("{SMALL} --resume --out s/cells")).assert_refused("not empty");
+    let summary = fs::read_to_string(cell.join("summary.json")).unwrap();
+    fs::write(cell.join("summary.json"), summary.replace(env!("CARGO_PKG_VERSION"), "0.0.9"))
+        .unwrap();
+    assert!(compare("--resume --seeds 1").stderr.contains("cells were run by skyfed 0.0.9"));
     fs::write(cell.join("rounds.csv"), "").unwrap();
     compare("--resume").assert_refused("it has 0 of the run's 3 rounds; delete");
     assert!(tables(&study) == before);
@@ -132,7 +136,7 @@ fn a_failed_cell_is_reported_and_exits_with_1() {
     assert!(ran.stdout.contains("1 of 3 cells failed") && ran.stdout.contains("(2 seeds)"));
     let rows = rows(&results);
     assert_eq!([0, 1, 2].map(|row| &*rows[row]["status"]), ["finished", "failed", "finished"]);
-    assert!(rows[1]["error"].contains("cannot write") && rows[1]["accuracy"].is_empty());
+    assert!(rows[1]["error"].contains("cannot use it") && rows[1]["accuracy"].is_empty());
     assert!(tables(&home.path().join("s"))[4].contains("full, seed 1:"));
 }
 

@@ -1,10 +1,12 @@
 mod compare;
+mod fixtures;
+mod resume;
 mod run;
 mod solve;
 mod train;
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 struct Ran {
     status: i32,
@@ -24,12 +26,22 @@ impl Ran {
     }
 }
 
-fn skyfed(folder: &Path, words: &str) -> Ran {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_skyfed"));
-    let output = command.current_dir(folder).args(words.split_whitespace()).output().unwrap();
-    Ran {
-        status: output.status.code().unwrap(),
-        stdout: String::from_utf8(output.stdout).unwrap(),
-        stderr: String::from_utf8(output.stderr).unwrap(),
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
     }
+}
+
+fn command(folder: &Path, words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_skyfed"));
+    command.current_dir(folder).args(words.split_whitespace());
+    command
+}
+
+fn skyfed(folder: &Path, words: &str) -> Ran {
+    command(folder, words).output().unwrap().into()
 }

@@ -1,11 +1,15 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use skyfed::run_folder::SCENARIO_FILE;
 use skyfed::scenario::{self, Loaded};
 use skyfed::study::Design;
 use skyfed::{Error, Registry};
+
+const DEFAULT_PRESET: &str = "city";
 
 /// Simulates and optimises federated learning between vehicles and UAVs.
 #[derive(Parser)]
@@ -65,16 +69,21 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct ScenarioArguments {
-    /// A TOML file, or a preset: city, baseline, plain, vecn, frl or highway
-    #[arg(default_value = "city")]
-    pub scenario: PathBuf,
+    /// A TOML file, or a preset: city, baseline, plain, vecn, frl or highway [default: city, or the
+    /// scenario that is resumed]
+    pub scenario: Option<PathBuf>,
     #[command(flatten)]
     pub overrides: Overrides,
 }
 
 impl ScenarioArguments {
-    pub fn load(&self, registry: &Registry) -> Result<Loaded, Error> {
-        scenario::load(&self.scenario, &self.overrides.assignments(), registry)
+    pub fn load(&self, resumed: Option<&Path>, registry: &Registry) -> Result<Loaded, Error> {
+        scenario::load(&self.source(resumed), &self.overrides.assignments(), registry)
+    }
+
+    fn source(&self, resumed: Option<&Path>) -> PathBuf {
+        let saved = resumed.map(|folder| folder.join(SCENARIO_FILE)).filter(|file| file.exists());
+        self.scenario.clone().or(saved).unwrap_or_else(|| DEFAULT_PRESET.into())
     }
 }
 
@@ -107,18 +116,18 @@ pub struct TrainArguments {
 }
 
 impl TrainArguments {
-    pub fn load(&self, registry: &Registry) -> Result<Loaded, Error> {
+    pub fn load(&self, resumed: Option<&Path>, registry: &Registry) -> Result<Loaded, Error> {
         let mut assignments = self.scenario.overrides.assignments();
         assignments.extend(self.agent.iter().map(|name| format!("agent.name={name}")));
         assignments.extend(self.steps.iter().map(|steps| format!("agent.steps={steps}")));
-        scenario::load(&self.scenario.scenario, &assignments, registry)
+        scenario::load(&self.scenario.source(resumed), &assignments, registry)
     }
 }
 
 #[derive(Args)]
 pub struct StudyArguments {
     /// TOML files or presets
-    #[arg(default_value = "city", value_name = "SCENARIO")]
+    #[arg(default_value = DEFAULT_PRESET, value_name = "SCENARIO")]
     pub scenarios: Vec<PathBuf>,
     /// Try each value of a setting, such as scheduler.method=full,nominal; repeat it for a grid
     #[arg(long, value_name = "KEY=a,b")]
@@ -134,9 +143,6 @@ pub struct StudyArguments {
     pub target_accuracy: Option<f64>,
     #[command(flatten)]
     pub overrides: Overrides,
-    /// Keep the cells that have finished in --out, and run the rest
-    #[arg(long, requires = "out")]
-    pub resume: bool,
 }
 
 impl StudyArguments {
@@ -157,7 +163,24 @@ pub struct OutputArguments {
     /// A new or empty folder for the results [default: runs/NAME-N]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Continue the work in --out from its last checkpoint, or extend it with more rounds or steps
+    #[arg(long, requires = "out")]
+    pub resume: bool,
+    /// The time between checkpoints; 0 saves after every round [default: 1, or more if saving is slow]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub checkpoint_every: Option<Duration>,
     /// Print the summary alone, as JSON
     #[arg(long)]
     pub json: bool,
+}
+
+impl OutputArguments {
+    pub fn resumed(&self) -> Option<&Path> {
+        self.out.as_deref().filter(|_| self.resume)
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.ok_or("give a number of seconds, 0 or more")
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod compare;
 mod failure;
+mod resumable;
 mod run;
 mod terminal;
 mod train;
@@ -23,7 +24,7 @@ fn main() -> ExitCode {
     match pool.map_err(Failure::other).and_then(|pool| pool.install(|| execute(command))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            log(format_args!("error: {}", failure.message));
+            log(&failure);
             failure.exit_code()
         }
     }
@@ -36,7 +37,7 @@ fn execute(command: Command) -> Result<(), Failure> {
         Command::Compare { study, output } => compare::compare(&study, &output, &registry),
         Command::Train { training, output } => train::train(&training, &output, &registry),
         Command::Init { scenario } => {
-            let scenario = scenario.load(&registry)?.scenario;
+            let scenario = scenario.load(None, &registry)?.scenario;
             print(scenario::to_toml(&scenario, &registry, Comments::With).trim_end())
         }
         Command::Solve { file, .. } => print_json(&skyfed::solve_file(&file)?),

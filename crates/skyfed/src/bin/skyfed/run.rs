@@ -5,11 +5,13 @@ use std::time::Instant;
 
 use skyfed::report::numbers::{counted, energy, percent, rounded, seconds};
 use skyfed::report::{mean_in_words, sidelink_in_words, trust_in_words, write_run_report};
-use skyfed::run_folder::{FleetSummary, RoundRow, Summary, claim_folder};
-use skyfed::{Error, Inputs, Registry, Simulation};
+use skyfed::results::FolderKind;
+use skyfed::run_folder::{FleetSummary, RoundRow, Summary};
+use skyfed::{Event, Inputs, Registry, Scenario, Simulation};
 
 use crate::arguments::{OutputArguments, ScenarioArguments};
 use crate::failure::Failure;
+use crate::resumable::in_folder;
 use crate::terminal::{Meter, log, log_download, print, print_json, warn};
 
 pub fn run(
@@ -18,41 +20,47 @@ pub fn run(
     registry: &Registry,
 ) -> Result<(), Failure> {
     let started = Instant::now();
-    let loaded = scenario.load(registry)?;
+    let loaded = scenario.load(output.resumed(), registry)?;
     let scenario = &loaded.scenario;
     let mut simulation = Inputs::read(scenario, &log_download)
         .and_then(|inputs| Simulation::new(scenario, &inputs, registry))
         .map_err(|error| loaded.locate(error))?;
-    let folder = claim_folder(output.out.as_deref(), &loaded.label).map_err(Error::from)?;
-    for mechanism in simulation.mechanisms() {
-        log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
-    }
+    in_folder(FolderKind::Run, output, &loaded.label, |folder, checkpointing| {
+        for mechanism in simulation.mechanisms() {
+            log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
+        }
+        warn(loaded.idle_settings(false));
+        let summary = {
+            let on_event = &mut progress(scenario);
+            skyfed::record(&mut simulation, registry, folder, checkpointing, started, on_event)?
+        };
 
-    warn(loaded.idle_settings(false));
+        let report = write_run_report(folder.path())?;
+        warn(warning(&summary, scenario.selection.count));
+        if output.json {
+            log(format_args!("report: {}", report.display()));
+            print_json(&summary)
+        } else if let Some(words) = sidelink_in_words(&summary) {
+            print(format_args!("\n{words}\n{:<20} {}", "Report", report.display()))
+        } else {
+            print(in_words(&summary, &report))
+        }
+    })
+}
+
+/// Shows a meter until it is dropped.
+fn progress(scenario: &Scenario) -> impl FnMut(Event<RoundRow>) {
     let meter = Meter::new("round", scenario.rounds.into());
-    let measure = if matches!(scenario.training_mode(), "frl" | "sidelink") {
-        "delivered"
-    } else {
-        "accuracy"
-    };
+    let is_sidelink = matches!(scenario.training_mode(), "frl" | "sidelink");
+    let measure = if is_sidelink { "delivered" } else { "accuracy" };
     let mut accuracy = f64::NAN;
-    let summary =
-        skyfed::record(&mut simulation, registry, &folder, started, &mut |row: &RoundRow| {
+    move |event| match event {
+        Event::Resumed(rounds) => meter.resume_after(rounds),
+        Event::Wrote(row) => {
             accuracy = row.accuracy.unwrap_or(accuracy);
             let message = format!("{:.0} s simulated, {measure} {}", row.time_s, percent(accuracy));
             meter.show(row.round.into(), message);
-        })?;
-    drop(meter);
-
-    let report = write_run_report(&folder)?;
-    warn(warning(&summary, scenario.selection.count));
-    if output.json {
-        log(format_args!("report: {}", report.display()));
-        print_json(&summary)
-    } else if let Some(words) = sidelink_in_words(&summary) {
-        print(format_args!("\n{words}\n{:<20} {}", "Report", report.display()))
-    } else {
-        print(in_words(&summary, &report))
+        }
     }
 }
 

@@ -52,6 +52,12 @@ impl Meter {
         Self { bar, unit, total }
     }
 
+    pub fn resume_after(&self, done: u64) {
+        self.bar.suspend(|| log(format_args!("resuming after {} {done}", self.unit)));
+        self.bar.set_position(done);
+        self.bar.reset_eta();
+    }
+
     pub fn show(&self, done: u64, message: String) {
         let tenth = |done: u64| done * PROGRESS_LINES / self.total;
         if self.bar.is_hidden() && tenth(done) > tenth(self.bar.position()) {
