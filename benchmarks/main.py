@@ -9,6 +9,7 @@ import allocation
 import environment
 import federated
 import reinforcement
+import traces
 import vision
 
 SUITES = {
@@ -17,6 +18,7 @@ SUITES = {
     "allocation": allocation.measure,
     "environment": environment.measure,
     "reinforcement": reinforcement.measure,
+    "traces": traces.measure,
     "vision": vision.measure,
     "vision-avx2": vision.measure_avx2,
     "vision-round": vision.measure_rounds,

@@ -32,6 +32,47 @@ impl Point {
     }
 }
 
+/// An upright rectangle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub least: Point,
+    pub most: Point,
+}
+
+impl Bounds {
+    /// Without points, it holds nothing.
+    pub fn around(points: impl IntoIterator<Item = Point>) -> Self {
+        let corner = |at| Point::new(at, at);
+        let nothing = Self { least: corner(f64::INFINITY), most: corner(f64::NEG_INFINITY) };
+        points.into_iter().fold(nothing, Self::with)
+    }
+
+    #[must_use]
+    pub fn with(self, Point { x_m, y_m }: Point) -> Self {
+        Self {
+            least: Point::new(self.least.x_m.min(x_m), self.least.y_m.min(y_m)),
+            most: Point::new(self.most.x_m.max(x_m), self.most.y_m.max(y_m)),
+        }
+    }
+
+    pub fn holds(self, point: Point) -> bool {
+        self.with(point) == self
+    }
+
+    pub fn size_m(self) -> [f64; 2] {
+        [self.most.x_m - self.least.x_m, self.most.y_m - self.least.y_m]
+    }
+}
+
+impl std::fmt::Display for Bounds {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { least, most } = self;
+        let [a, b, c, d] =
+            [least.x_m, least.y_m, most.x_m, most.y_m].map(|it| (it * 1e5).round() / 1e5);
+        write!(formatter, "[{a}, {b}, {c}, {d}]")
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Velocity {
     pub x_mps: f64,

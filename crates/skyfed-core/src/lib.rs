@@ -4,11 +4,13 @@ mod dataset;
 mod error;
 mod geometry;
 pub mod lattice;
+mod measured;
 mod observation;
 mod physics;
 pub mod placement;
 pub mod plugin;
 mod random;
+pub mod reading;
 pub mod state;
 mod tensor;
 mod trace;
@@ -16,7 +18,8 @@ mod units;
 
 pub use dataset::{Dataset, Samples, Shape};
 pub use error::SettingError;
-pub use geometry::{Point, Velocity};
+pub use geometry::{Bounds, Point, Velocity};
+pub use measured::{Building, Signal};
 pub use observation::{
     Allocation, BandwidthSplit, Candidate, ChannelEstimate, Effort, History, Observation,
     RoundTerms, TrainingReport, Uav, UavId, VehicleId,

@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CostWeights, Device, Point, Task, Velocity};
+use crate::{CostWeights, Device, Point, Task, Velocity, shannon_rate_bps};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -90,11 +90,12 @@ pub struct Effort {
     pub upload_s: f64,
     pub compute_j: f64,
     pub upload_j: f64,
+    pub idle_j: f64,
 }
 
 impl Effort {
     pub fn energy_j(&self) -> f64 {
-        self.compute_j + self.upload_j
+        self.compute_j + self.upload_j + self.idle_j
     }
 }
 
@@ -161,6 +162,16 @@ pub struct RoundTerms {
     /// Counted from the start of the round.
     pub deadline_s: f64,
     pub weights: CostWeights,
+    /// No link carries more, however good it is. Infinite if there is no cap.
+    pub max_rate_bps: f64,
+}
+
+impl RoundTerms {
+    /// Eq. 6 against the station's noise, up to the cap.
+    #[inline]
+    pub fn rate_bps(&self, bandwidth_hz: f64, power_w: f64, gain: f64) -> f64 {
+        shannon_rate_bps(bandwidth_hz, power_w, gain, self.noise_w_per_hz).min(self.max_rate_bps)
+    }
 }
 
 /// A selector sees every vehicle in range; a scheduler sees the selected ones.

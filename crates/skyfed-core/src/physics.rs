@@ -22,9 +22,18 @@ pub struct Device {
     pub max_power_w: f64,
     /// Effective switched capacitance κ: the processor draws `κ f³` watts (Eq. 12).
     pub capacitance: f64,
+    /// What it draws besides, for the whole of a round in which it takes part.
+    pub idle_power_w: f64,
+    /// Once it has spent this much, it takes no further part.
+    pub energy_budget_j: Option<f64>,
 }
 
 impl Device {
+    /// The VECN paper's: it draws nothing while idle, and has no budget.
+    pub const fn new(max_cpu_hz: f64, max_power_w: f64, capacitance: f64) -> Self {
+        Self { max_cpu_hz, max_power_w, capacitance, idle_power_w: 0.0, energy_budget_j: None }
+    }
+
     /// Eq. 9 and 10.
     pub fn compute_s(&self, cycles: f64, cpu_share: f64) -> f64 {
         cycles / (cpu_share * self.max_cpu_hz)
@@ -63,7 +72,8 @@ impl CostWeights {
     /// What an update that never arrives adds to a round's cost. It is at least what delivering it
     /// could have cost, so that no scheduler wins by shedding work.
     pub fn loss_charge(&self, device: &Device, task: &Task, deadline_s: f64) -> f64 {
-        let most_j = device.compute_energy_j(task.cycles, 1.0) + device.max_power_w * deadline_s;
+        let most_j = device.compute_energy_j(task.cycles, 1.0)
+            + (device.max_power_w + device.idle_power_w) * deadline_s;
         self.cost(most_j, deadline_s)
     }
 }
@@ -88,7 +98,7 @@ mod tests {
 
     #[test]
     fn half_the_clock_takes_twice_the_time_and_a_quarter_of_the_energy() {
-        let device = Device { max_cpu_hz: 5e8, max_power_w: 0.1, capacitance: 1e-27 };
+        let device = Device::new(5e8, 0.1, 1e-27);
         assert_abs_diff_eq!(device.compute_s(15e9, 1.0), 30.0, epsilon = 1e-12);
         assert_abs_diff_eq!(device.compute_energy_j(15e9, 1.0), 3.75, epsilon = 1e-12);
         assert_abs_diff_eq!(device.compute_s(15e9, 0.5), 60.0, epsilon = 1e-12);

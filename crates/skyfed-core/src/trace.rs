@@ -30,6 +30,10 @@ pub struct Trace {
 }
 
 impl Trace {
+    pub fn spells(&self) -> impl Iterator<Item = &Vec<Fix>> {
+        self.tracks.iter().flat_map(|track| &track.spells)
+    }
+
     /// The part between two times, and each of its tracks' place in the whole.
     pub fn window(&self, start_s: f64, end_s: f64) -> (Self, Vec<usize>) {
         let cut = |spell: &Vec<Fix>| {

@@ -4,11 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
 use ring::digest::{SHA256, digest};
 
+use crate::limits::{MOST_FILE_BYTES, Records, Unzipped, past_limit};
+
 const BUFFER_BYTES: usize = 1 << 16;
-const MAX_TEXT_BYTES: u64 = 64 << 20;
+const MAX_TEXT_BYTES: u64 = 16 << 20;
 
 /// A file that the user must change: the place, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -31,24 +32,108 @@ impl InputError {
     }
 
     pub fn unreadable(path: &Path, error: &io::Error) -> Self {
+        Fault::from(error).in_file(path)
+    }
+}
+
+/// What is wrong with a file, before its name and line are attached.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    cause: String,
+    remedy: String,
+}
+
+impl Fault {
+    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: remedy.into() }
+    }
+
+    pub fn in_file(self, path: &Path) -> InputError {
+        InputError::new(path, self.cause, self.remedy)
+    }
+}
+
+impl From<&io::Error> for Fault {
+    fn from(error: &io::Error) -> Self {
         let remedy = match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::IsADirectory => "check the path",
             io::ErrorKind::PermissionDenied => "check the file's permissions",
+            io::ErrorKind::FileTooLarge => {
+                "check that this is the file you meant, or use a part of it"
+            }
             _ => "check that the file is whole and of the right kind",
         };
-        Self::new(path, format!("cannot read it: {error}"), remedy)
+        Self::new(format!("cannot read it: {error}"), remedy)
+    }
+}
+
+/// A file's own text for a message: in quotes, without control characters, and short.
+pub(crate) fn quoted(text: &str) -> String {
+    const LONGEST: usize = 40;
+    match text.char_indices().nth(LONGEST) {
+        Some((cut, _)) => format!("{:?}...", &text[..cut]),
+        None => format!("{text:?}"),
     }
 }
 
 /// Streams a file, through gzip if its name ends in `.gz`.
 pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead + Send>, InputError> {
-    let file = File::open(path).map_err(|error| InputError::unreadable(path, &error))?;
-    let file = BufReader::with_capacity(BUFFER_BYTES, file);
-    Ok(if extension(path) == "gz" {
-        Box::new(BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(file)))
-    } else {
-        Box::new(file)
+    let open = || -> io::Result<Box<dyn BufRead + Send>> {
+        let file = File::open(path)?;
+        if file.metadata()?.len() > MOST_FILE_BYTES {
+            let gib = MOST_FILE_BYTES >> 30;
+            return Err(past_limit(format!("it is larger than the limit of {gib} GiB")));
+        }
+        Ok(match extension(path).as_str() {
+            "gz" => Box::new(BufReader::with_capacity(BUFFER_BYTES, Unzipped::new(file))),
+            _ => Box::new(BufReader::with_capacity(BUFFER_BYTES, file)),
+        })
+    };
+    open().map_err(|error| InputError::unreadable(path, &error))
+}
+
+/// Streams a file of text record by record.
+pub(crate) fn open_records(path: &Path) -> Result<BufReader<Records>, InputError> {
+    Ok(BufReader::with_capacity(BUFFER_BYTES, Records::new(open(path)?)))
+}
+
+/// The start of a file of text, without its byte-order mark. Any other file is named for what it is.
+pub(crate) fn start_of_text(path: &Path) -> Result<String, InputError> {
+    let mut start = Vec::new();
+    (open(path)?.take(BUFFER_BYTES as u64).read_to_end(&mut start))
+        .map_err(|error| InputError::unreadable(path, &error))?;
+    let (cause, remedy) = match &start[..] {
+        [0x1f, 0x8b, ..] => ("it is gzipped", "unpack it, or add .gz to its name"),
+        [b'P', b'K', 3, 4, ..] => {
+            ("it is a zip archive or a workbook", "unpack it, or save it as CSV")
+        }
+        [b'P', b'A', b'R', b'1', ..] => ("it is Parquet", "export it as CSV"),
+        _ if start.get(257..262) == Some(b"ustar") => {
+            ("it is a tar archive", "unpack it, and give the file or the folder")
+        }
+        _ if start.contains(&0) => ("it is not UTF-8 text", "save it with the UTF-8 encoding"),
+        _ => return Ok(String::from_utf8_lossy(&start).trim_start_matches('\u{feff}').to_owned()),
+    };
+    Err(InputError::new(path, cause, remedy))
+}
+
+/// The file's name without its ending, or its two endings if the last is `.gz`.
+pub fn stem(path: &Path) -> String {
+    let unzipped = if extension(path) == "gz" { &path.with_extension("") } else { path };
+    unzipped.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Orders runs of digits by their value, however long they are.
+pub(crate) fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| {
+        if !run[0].is_ascii_digit() {
+            return (usize::MAX, run.to_vec());
+        }
+        let digits: Vec<u8> = run.iter().copied().skip_while(|&digit| digit == b'0').collect();
+        (digits.len(), digits)
     })
+    .collect()
 }
 
 /// In lower case, and empty if there is none.
@@ -88,7 +173,7 @@ pub(crate) fn is_hidden(path: &Path) -> bool {
     name.starts_with('.') || matches!(name.as_str(), "thumbs.db" | "desktop.ini" | "__macosx")
 }
 
-/// Reads a UTF-8 file of at most 64 MiB, without its byte-order mark.
+/// Reads a UTF-8 file of at most 16 MiB, without its byte-order mark.
 pub fn read_text(path: &Path) -> Result<String, InputError> {
     let bytes = read_bytes(path, MAX_TEXT_BYTES, "check that this is the file you meant")?;
     let text = str::from_utf8(&bytes).map_err(|error| {

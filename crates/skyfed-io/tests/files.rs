@@ -18,7 +18,7 @@ fn text_loses_its_byte_order_mark_and_must_be_small_utf8() {
     assert_eq!((error.line, error.cause.as_str()), (Some(3), "it is not UTF-8 text"));
 
     File::create(&path).unwrap().set_len((64 << 20) + 1).unwrap();
-    assert!(read_text(&path).unwrap_err().cause.contains("64 MiB"));
+    assert!(read_text(&path).unwrap_err().cause.contains("16 MiB"));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Figures and HTML from a folder of results.
 
 mod accuracy;
+mod calibration;
 pub mod figure;
+mod inspection;
 pub mod numbers;
 mod page;
 mod run;
@@ -11,6 +13,8 @@ mod training;
 
 use std::path::{Path, PathBuf};
 
+pub use calibration::{CHANNEL_FILE, calibration_in_words, write_calibration_report};
+pub use inspection::{inspection_in_words, write_inspection_report};
 pub use run::{mean_in_words, sidelink_in_words, trust_in_words, write_run_report};
 use skyfed_io::study_folder::is_study;
 use skyfed_io::training_folder::Training;

@@ -37,7 +37,7 @@ impl Checksum {
 }
 
 impl Inputs {
-    /// Of the data set, its owners, the trace and the scenes.
+    /// Of the data set, its owners, the trace, the scenes, the buildings and the signals.
     pub fn fingerprint(&self) -> u32 {
         let mut sum = Checksum(0);
         for samples in [&self.data.train, &self.data.test] {
@@ -55,6 +55,20 @@ impl Inputs {
             let (test, test_rates) = &scenes.test;
             sum.add_trace(test);
             sum.add_each(scenes.frames_per_s.iter().chain(test_rates).map(|r| r.to_le_bytes()));
+        }
+        for building in self.buildings.iter().flat_map(|skyline| &skyline.buildings) {
+            let corners = building.footprint.iter().flat_map(|corner| [corner.x_m, corner.y_m]);
+            sum.add_each(corners.chain([building.height_m]).map(f64::to_le_bytes));
+        }
+        for signal in self.signals.iter().flat_map(|signals| signals.iter()) {
+            sum.add(signal.name.as_bytes());
+            sum.add_each(
+                signal
+                    .gains
+                    .iter()
+                    .flat_map(|&(until_s, gain)| [until_s, gain])
+                    .map(f64::to_le_bytes),
+            );
         }
         sum.0
     }

@@ -1,11 +1,13 @@
 //! Scenarios, the round engine and whole runs.
 
+mod calibration;
 mod checkpointing;
 pub mod engine;
 mod error;
 mod fingerprint;
 pub mod frl;
 mod inputs;
+mod inspection;
 mod learning;
 mod problem_file;
 mod recording;
@@ -17,9 +19,11 @@ mod statistics;
 pub mod study;
 pub mod training;
 
+pub use calibration::calibrate;
 pub use checkpointing::{Checkpointing, Event};
 pub use error::Error;
 pub use inputs::Inputs;
+pub use inspection::{FileKind, inspect};
 pub use learning::Curves;
 pub use problem_file::solve_file;
 pub use recording::record;

@@ -25,9 +25,8 @@ impl Tally {
     /// The mean ± t(0.975, n − 1) · s / √n.
     pub fn estimate(&self) -> Estimate {
         let count = f64::from(self.count);
-        let student = StudentsT::new(0.0, 1.0, count - 1.0).ok();
         let variance_of_mean = self.squared_deviations / (count - 1.0) / count;
-        let half_width = student.map(|t| t.inverse_cdf(QUANTILE) * variance_of_mean.sqrt());
+        let half_width = margin(variance_of_mean, count);
         Estimate {
             seeds: self.count,
             mean: (self.count > 0).then_some(self.mean),
@@ -35,6 +34,11 @@ impl Tally {
             high: half_width.map(|half| self.mean + half),
         }
     }
+}
+
+/// Half of the interval of an estimate with this variance, found from so many values.
+pub(crate) fn margin(variance: f64, count: f64) -> Option<f64> {
+    Some(StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(QUANTILE) * variance.sqrt())
 }
 
 pub(crate) fn estimate(values: impl IntoIterator<Item = f64>) -> Estimate {

@@ -40,8 +40,12 @@ pub fn highway(
     vehicles: usize,
     density_per_m: f64,
 ) -> Result<Sidelink, SettingError> {
-    let mobility =
-        MobilitySettings { roads: Roads::Highway, speed_kmh: 70.0, density_per_m, trace: None };
+    let mobility = MobilitySettings {
+        roads: Roads::Highway,
+        speed_kmh: 70.0,
+        density_per_m,
+        ..Default::default()
+    };
     Sidelink::new(settings, Traffic::generate(&mobility, vehicles, Seed::new(1))?, Seed::new(1))
 }
 

@@ -21,7 +21,7 @@ pub use air::{Air, Sender};
 pub use backhaul::BackhaulSettings;
 pub use battery::Battery;
 pub use circuit::Circuit;
-pub use fleet::FleetSettings;
+pub use fleet::{DeviceSettings, FleetSettings};
 pub use play::{Handover, Outcome, Played, Relayed, RoundStart};
 pub use relay::RelaySettings;
 pub use roadside::RoadsideSettings;

@@ -32,6 +32,8 @@ pub struct World {
     pub traffic: Traffic,
     pub channel: Channel,
     pub devices: Vec<Device>,
+    /// Each vehicle's row of `fleet.devices`; empty without that table.
+    device_rows: Vec<Option<usize>>,
     /// Every station: the UAVs, then the roadside units.
     pub uavs: Vec<Uav>,
     pub broadcast_power_w: f64,
@@ -55,9 +57,12 @@ impl World {
     ) -> Result<Self, SettingError> {
         let WorldSettings { fleet, uav, roadside, channel, backhaul, relay } = settings;
         let uavs = siting::site(&traffic, uav, roadside)?;
+        channel.check_range(&uavs)?;
+        let device_rows = fleet.deal_rows(&traffic, seed);
         Ok(Self {
             channel: Channel::new(channel, seed),
-            devices: fleet.draw_devices(traffic.vehicle_count(), seed),
+            devices: fleet.draw_devices(traffic.vehicle_count(), &device_rows, seed),
+            device_rows,
             broadcast_power_w: uav.tx_power_dbm.watts(),
             backhaul: *backhaul,
             queue: None,
@@ -69,6 +74,10 @@ impl World {
             uavs,
             traffic,
         })
+    }
+
+    pub fn device_row(&self, vehicle: VehicleId) -> Option<usize> {
+        *self.device_rows.get(vehicle.index())?
     }
 
     pub fn relays(&self) -> bool {
@@ -120,8 +129,9 @@ impl World {
         match self.channel.settings.downlink {
             Downlink::Ideal => 0.0,
             Downlink::Broadcast => {
-                model_bits
-                    / shannon_rate_bps(self.band_hz, self.broadcast_power_w, gain, noise_w_per_hz)
+                let rate_bps =
+                    shannon_rate_bps(self.band_hz, self.broadcast_power_w, gain, noise_w_per_hz);
+                model_bits / rate_bps.min(self.channel.settings.rate_cap_bps())
             }
         }
     }

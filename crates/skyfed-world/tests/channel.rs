@@ -82,7 +82,7 @@ fn an_aged_estimate_leaves_a_non_central_chi_square_gain() {
 }
 
 fn place(odometer_m: f64) -> Place {
-    Place { position: Point::new(300.0, 0.0), odometer_m, speed_mps: 10.0 }
+    Place { time_s: 0.0, position: Point::new(300.0, 0.0), odometer_m, speed_mps: 10.0 }
 }
 
 #[test]

@@ -36,8 +36,14 @@ fn world(path: [(f64, f64); 2], altitude_m: f64, channel: &ChannelSettings, seed
 }
 
 fn play(world: &mut World, task: Task, allocation: Allocation) -> Played {
-    let start =
-        RoundStart { uav: UavId(0), round: 1, time_s: 0.0, deadline_s: 50.0, model_bits: 1e8 };
+    let start = RoundStart {
+        uav: UavId(0),
+        round: 1,
+        time_s: 0.0,
+        deadline_s: 50.0,
+        model_bits: 1e8,
+        max_upload_bps: f64::INFINITY,
+    };
     world.play(&start, &Air::default(), (VehicleId(0), task), &allocation, &mut Vec::new())
 }
 

@@ -12,8 +12,14 @@ use skyfed_world::{
     Battery, Coordinates, Outcome, Played, RoundStart, Sender, UavSettings, World, WorldSettings,
 };
 
-const START: RoundStart =
-    RoundStart { uav: UavId(0), round: 1, time_s: 0.0, deadline_s: 50.0, model_bits: 1e7 };
+const START: RoundStart = RoundStart {
+    uav: UavId(0),
+    round: 1,
+    time_s: 0.0,
+    deadline_s: 50.0,
+    model_bits: 1e7,
+    max_upload_bps: f64::INFINITY,
+};
 /// What 0.1 W gives over 10 MHz at 100 m in line of sight: 35.14 dB, which is exact to 0.12%.
 const SNR_AT_100_M: f64 = 3266.0;
 

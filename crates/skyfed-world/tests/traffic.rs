@@ -12,7 +12,7 @@ const BOTH: [Roads; 2] = [Roads::Grid, Roads::Highway];
 const A: VehicleId = VehicleId(0);
 
 fn settings(roads: Roads, speed_kmh: f64, density_per_m: f64) -> MobilitySettings {
-    MobilitySettings { roads, speed_kmh, density_per_m, trace: None }
+    MobilitySettings { roads, speed_kmh, density_per_m, ..Default::default() }
 }
 
 fn generate(roads: Roads, speed_kmh: f64, density_per_m: f64, vehicles: usize) -> Traffic {

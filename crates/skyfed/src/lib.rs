@@ -18,16 +18,16 @@
 pub use skyfed_control as control;
 pub use skyfed_core::*;
 pub use skyfed_fl as fl;
-pub use skyfed_io::results;
 pub use skyfed_io::run_folder;
 pub use skyfed_io::study_folder;
 pub use skyfed_io::training_folder;
+pub use skyfed_io::{findings, results};
 pub use skyfed_report as report;
 pub use skyfed_rl as rl;
 pub use skyfed_sim::scenario::{self, Scenario};
 pub use skyfed_sim::study;
 pub use skyfed_sim::{
-    Briefing, Catalogue, Checkpointing, Curves, Error, Event, Findings, Finished, Inputs, Progress,
-    Registry, Simulation, Workshop, engine, record, solve_file,
+    Briefing, Catalogue, Checkpointing, Curves, Error, Event, FileKind, Findings, Finished, Inputs,
+    Progress, Registry, Simulation, Workshop, calibrate, engine, inspect, record, solve_file,
 };
 pub use skyfed_sim::{frl, training};

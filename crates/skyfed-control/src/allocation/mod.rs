@@ -10,9 +10,7 @@ mod problem;
 mod uplink;
 
 use serde::Serialize;
-use skyfed_core::{
-    Allocation, BandwidthSplit, Candidate, Device, RoundTerms, Task, shannon_rate_bps,
-};
+use skyfed_core::{Allocation, BandwidthSplit, Candidate, Device, RoundTerms, Task};
 
 use self::pacing::Pacing;
 pub use self::problem::{Problem, ProblemVehicle};
@@ -44,7 +42,7 @@ impl Job {
 
     /// Eq. 11.
     pub fn upload_s(&self, power_w: f64, bandwidth_hz: f64, terms: &RoundTerms) -> f64 {
-        self.task.bits / shannon_rate_bps(bandwidth_hz, power_w, self.gain, terms.noise_w_per_hz)
+        self.task.bits / terms.rate_bps(bandwidth_hz, power_w, self.gain)
     }
 
     /// When its update arrives if it runs flat out.
@@ -108,7 +106,7 @@ fn solve_on(terms: &RoundTerms, jobs: &[Job], links: impl Iterator<Item = FixedB
     for (job, vehicle) in jobs.iter().zip(&pacing.vehicles) {
         let (compute_s, upload_s) = (vehicle.compute_s, vehicle.upload_s);
         let cpu_share = (job.device.compute_s(job.task.cycles, 1.0) / compute_s).min(1.0);
-        let power_w = vehicle.link.power_w(upload_s).min(job.device.max_power_w);
+        let power_w = vehicle.link.power_w(upload_s).clamp(job.min_power_w, job.device.max_power_w);
         let energy_j = job.device.compute_energy_j(job.task.cycles, cpu_share) + power_w * upload_s;
         solution.energy_j += energy_j;
         solution.latency_s = solution.latency_s.max(job.start_s + compute_s + upload_s);
@@ -121,8 +119,17 @@ fn solve_on(terms: &RoundTerms, jobs: &[Job], links: impl Iterator<Item = FixedB
             energy_j,
         });
     }
+    for (job, assignment) in jobs.iter().zip(&mut solution.vehicles) {
+        assignment.energy_j += job.device.idle_power_w * solution.latency_s;
+    }
+    solution.energy_j += idle_power_w(jobs) * solution.latency_s;
     solution.cost = terms.weights.cost(solution.energy_j, solution.latency_s);
     solution
+}
+
+/// What each second of the round costs these vehicles, whatever they do in it.
+pub(crate) fn idle_power_w(jobs: &[Job]) -> f64 {
+    jobs.iter().map(|job| job.device.idle_power_w).sum()
 }
 
 /// The most bandwidth that one of so many vehicles may get.

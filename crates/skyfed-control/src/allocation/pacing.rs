@@ -2,8 +2,8 @@
 
 use skyfed_core::RoundTerms;
 
-use super::Job;
 use super::uplink::Uplink;
+use super::{Job, idle_power_w};
 use crate::root::{Elastic, falls_to_one};
 
 /// Compute energy is `κ C³ / t²`, so the saving of one more second falls as `t⁻³`.
@@ -94,7 +94,7 @@ impl<Link: Uplink> Paced<Link> {
 
 pub(super) struct Pacing<Link> {
     pub vehicles: Vec<Paced<Link>>,
-    /// `λt / λE`: the joules that a second of latency is worth.
+    /// `λt / λE` and the idle power: the joules that a second of latency is worth.
     second_j: f64,
     lengths_s: (f64, f64),
     length_s: f64,
@@ -108,7 +108,7 @@ impl<Link: Uplink> Pacing<Link> {
         let soonest_s = vehicles.iter().map(Paced::soonest_s).fold(0.0, f64::max);
         Self {
             vehicles,
-            second_j: (terms.weights.latency / terms.weights.energy)
+            second_j: (terms.weights.latency / terms.weights.energy + idle_power_w(jobs))
                 .min(DEAREST_SECOND * flat_out_w),
             lengths_s: (soonest_s, terms.deadline_s),
             length_s: soonest_s,

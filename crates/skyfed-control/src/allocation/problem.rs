@@ -74,6 +74,7 @@ impl Problem {
             noise_w_per_hz: self.noise_dbm_per_hz.watts(),
             bandwidth_split: self.bandwidth_split,
             deadline_s: self.deadline_s,
+            max_rate_bps: f64::INFINITY,
             weights: CostWeights { energy: self.energy_weight, latency: self.latency_weight },
         }
     }
@@ -97,7 +98,7 @@ impl Problem {
                 return refuse("min_power_w", cause, "remove it, or split the band equally");
             }
             Ok(Job {
-                device: Device { max_cpu_hz, max_power_w, capacitance },
+                device: Device::new(max_cpu_hz, max_power_w, capacitance),
                 task: Task { cycles, bits },
                 gain: vehicle.gain_db.ratio(),
                 start_s,

@@ -7,6 +7,7 @@ use skyfed_core::{BandwidthSplit, CostWeights, Db, Dbm, Device, RoundTerms, Seed
 
 pub fn terms(bandwidth_split: BandwidthSplit, deadline_s: f64) -> RoundTerms {
     RoundTerms {
+        max_rate_bps: f64::INFINITY,
         bandwidth_hz: 10e6,
         noise_w_per_hz: Dbm(-174.0).watts(),
         bandwidth_split,
@@ -16,7 +17,7 @@ pub fn terms(bandwidth_split: BandwidthSplit, deadline_s: f64) -> RoundTerms {
 }
 
 pub fn job(cycles: f64, bits: f64, gain_db: f64) -> Job {
-    let device = Device { max_cpu_hz: 5e8, max_power_w: 0.1, capacitance: 1e-27 };
+    let device = Device::new(5e8, 0.1, 1e-27);
     Job::new(device, Task { cycles, bits }, Db(gain_db).ratio(), 0.0)
 }
 
@@ -36,6 +37,8 @@ fn random_problem(case: u64) -> (RoundTerms, Vec<Job>) {
             let floor = |stream: &mut Stream| f64::from(floors) * log_uniform(stream, 0.01, 1.0);
             Job {
                 device: Device {
+                    idle_power_w: f64::from(case % 5 == 1) * log_uniform(stream, 1e-4, 10.0),
+                    energy_budget_j: None,
                     max_cpu_hz,
                     max_power_w,
                     capacitance: log_uniform(stream, 1e-30, 1e-26),
@@ -53,6 +56,9 @@ fn random_problem(case: u64) -> (RoundTerms, Vec<Job>) {
         .collect();
     let mut terms = terms(if joint { BandwidthSplit::Joint } else { BandwidthSplit::Equal }, 0.0);
     let equal_hz = terms.bandwidth_hz / jobs.len() as f64;
+    if case % 11 < 4 {
+        terms.max_rate_bps = equal_hz * log_uniform(stream, 0.1, 10.0);
+    }
     let soonest_s = jobs.iter().map(|job| job.soonest_s(equal_hz, &terms)).fold(0.0, f64::max);
     terms.deadline_s = soonest_s * (1.0 + log_uniform(stream, 1e-6, 100.0));
     terms.weights = match case % 7 {
@@ -79,10 +85,12 @@ fn cost_if_feasible(
         }
         let snr = watts * job.gain / (terms.noise_w_per_hz * hz);
         let upload_s = job.task.bits * 2f64.ln() / (hz * snr.ln_1p());
+        let upload_s = upload_s.max(job.task.bits / terms.max_rate_bps);
         energy_j += job.device.capacitance * clock * clock * job.task.cycles + watts * upload_s;
         latency_s = latency_s.max(job.start_s + job.task.cycles / clock + upload_s);
         used_hz += hz;
     }
+    energy_j += jobs.iter().map(|job| job.device.idle_power_w * latency_s).sum::<f64>();
     (latency_s <= terms.deadline_s * slack && used_hz <= terms.bandwidth_hz * slack)
         .then_some(terms.weights.energy * energy_j + terms.weights.latency * latency_s)
 }

@@ -28,6 +28,9 @@ pub struct ModelSettings {
     /// How many of the first layers are not trained; a ResNet has a stem, 8 blocks and a last layer.
     #[schemars(range(max = 1000))]
     pub frozen_layers: usize,
+    /// The size that the model has on the air, so that it can stand in for a larger one.
+    #[schemars(range(min = 1, max = 1e13))]
+    pub upload_bits: Option<f64>,
 }
 
 impl Default for ModelSettings {
@@ -40,6 +43,7 @@ impl Default for ModelSettings {
             weights: None,
             resize: None,
             frozen_layers: 0,
+            upload_bits: None,
         }
     }
 }

@@ -62,10 +62,7 @@ pub struct ResultsFolder {
 impl ResultsFolder {
     /// Takes `out`, which must be absent or empty, or without it the first free `runs/LABEL-N`.
     pub fn create(kind: FolderKind, out: Option<&Path>, label: &str) -> Result<Self, InputError> {
-        let path = match out {
-            Some(out) => make_empty(kind, out).map(|()| out.to_owned())?,
-            None => first_free(Path::new("runs"), label)?,
-        };
+        let path = claim(Some(kind), out, label)?;
         let own = kind.lock_in(&path);
         let folder = Self::lock(&path, File::create_new(&own))?;
         // Work of another kind may have found the folder empty at the same moment.
@@ -103,19 +100,31 @@ impl ResultsFolder {
     }
 }
 
-fn make_empty(kind: FolderKind, out: &Path) -> Result<(), InputError> {
+/// The same choice of folder, for what is written at once and never resumed.
+pub fn empty_folder(out: Option<&Path>, label: &str) -> Result<PathBuf, InputError> {
+    claim(None, out, label)
+}
+
+fn claim(kind: Option<FolderKind>, out: Option<&Path>, label: &str) -> Result<PathBuf, InputError> {
+    match out {
+        Some(out) => make_empty(kind, out).map(|()| out.to_owned()),
+        None => first_free(Path::new("runs"), label),
+    }
+}
+
+fn make_empty(kind: Option<FolderKind>, out: &Path) -> Result<(), InputError> {
     let mut entries = fs::create_dir_all(out)
         .and_then(|()| fs::read_dir(out))
         .map_err(|error| unusable(out, &error))?;
     if entries.next().is_none() {
         return Ok(());
     }
-    let (state, remedy) = match FolderKind::of(out) {
-        Some(found) if found == kind => (
+    let (state, remedy) = match FolderKind::of(out).zip(kind) {
+        Some((found, kind)) if found == kind => (
             format!("is not empty: it holds a {}", kind.noun()),
             format!("add --resume to continue it, or {CHOOSE_ANOTHER}"),
         ),
-        Some(found) => {
+        Some((found, kind)) => {
             (format!("holds a {}, not a {}", found.noun(), kind.noun()), CHOOSE_ANOTHER.into())
         }
         None => ("is not empty".into(), CHOOSE_ANOTHER.into()),

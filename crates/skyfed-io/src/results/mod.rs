@@ -8,6 +8,6 @@ mod outset;
 mod rows;
 
 pub use checkpoint::Checkpoint;
-pub use folder::{FolderKind, ResultsFolder};
+pub use folder::{FolderKind, ResultsFolder, empty_folder};
 pub use journal::Journal;
 pub use outset::Outset;

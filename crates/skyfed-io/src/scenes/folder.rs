@@ -63,6 +63,12 @@ impl Folder {
     }
 }
 
+/// Whether the folder, or one in it, has nuScenes-format tables.
+pub fn holds_scenes(folder: &Path) -> bool {
+    let mut inside = fs::read_dir(folder).into_iter().flatten().flatten();
+    has_tables(folder) || inside.any(|entry| has_tables(&entry.path()))
+}
+
 fn has_tables(folder: &Path) -> bool {
     ["scene.json", "sample_data.json"].iter().any(|table| folder.join(table).is_file())
 }

@@ -10,8 +10,9 @@ use std::path::Path;
 
 use skyfed_core::Fix;
 
-use crate::InputError;
+use crate::input::{InputError, natural_key};
 use folder::Folder;
+pub use folder::holds_scenes;
 pub use playlist::to_trace;
 
 /// V2X-Sim records at 5 Hz.
@@ -74,17 +75,4 @@ pub fn read(folder: &Path) -> Result<Vec<Scene>, InputError> {
     }
     scenes.sort_by_cached_key(|scene| natural_key(&scene.name));
     Ok(scenes)
-}
-
-/// Orders runs of digits by their value, however long they are.
-fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    runs.map(|run| {
-        if !run[0].is_ascii_digit() {
-            return (usize::MAX, run.to_vec());
-        }
-        let digits: Vec<u8> = run.iter().copied().skip_while(|&digit| digit == b'0').collect();
-        (digits.len(), digits)
-    })
-    .collect()
 }

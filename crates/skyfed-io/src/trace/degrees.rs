@@ -1,9 +1,12 @@
-//! Tells longitude and latitude from metres, and projects them onto a local plane.
+//! Tells longitude and latitude from metres, and turns them into metres.
 
+use skyfed_core::reading::Unit;
 use skyfed_core::{Fix, Point, Track};
 
-use super::tracks::legs;
-use super::{Fault, quoted};
+use super::spells::legs;
+use crate::earth::is_on_earth;
+use crate::input::{Fault, quoted};
+use crate::{Account, Plane};
 
 /// About 220 m/s if the unit is degrees, and 2 mm/s if it is metres.
 const FASTEST_DEGREES_PER_S: f64 = 0.002;
@@ -11,24 +14,35 @@ const FASTEST_DEGREES_PER_S: f64 = 0.002;
 const SHORTEST_STRIDE_M: f64 = 0.5;
 /// Wider than this in degrees, a map is no city's; narrower in metres, it holds one car.
 const WIDEST_DEGREES: f64 = 5.0;
-/// The plane shortens distances by 0.1% this far from its origin.
-const FARTHEST_PROJECTED_M: f64 = 300e3;
+/// More measured positions than this far from the rest are no errors of the receiver.
+const MOST_STRAYS: f64 = 0.05;
 
-const WGS84_RADIUS_M: f64 = 6_378_137.0;
-const WGS84_ECCENTRICITY_SQUARED: f64 = 6.694_379_990_14e-3;
-
+/// What a file says that its positions are in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unit {
-    Metres,
-    /// Longitude in x and latitude in y.
-    Degrees,
+pub(super) enum Claim {
+    Nothing,
+    Likely(Unit),
+    Certain(Unit),
 }
 
-pub(super) fn convert_to_metres(tracks: &mut [Track], stated: Option<Unit>) -> Result<(), Fault> {
-    match unit(tracks, stated)? {
-        Unit::Metres => Ok(()),
-        Unit::Degrees => project(tracks),
+pub(super) fn convert_to_metres(
+    tracks: &mut Vec<Track>,
+    claim: Claim,
+    is_measured: bool,
+    account: &mut Account,
+) -> Result<Option<Plane>, Fault> {
+    let unit = match claim {
+        Claim::Certain(unit) => unit,
+        Claim::Likely(unit) => unit_of(tracks, Some(unit))?,
+        Claim::Nothing => unit_of(tracks, None)?,
+    };
+    if unit == Unit::Metres {
+        return Ok(None);
     }
+    if is_measured {
+        drop_strays(tracks, account);
+    }
+    project(tracks).map(Some)
 }
 
 fn fixes(tracks: &[Track]) -> impl Iterator<Item = &Fix> {
@@ -37,7 +51,7 @@ fn fixes(tracks: &[Track]) -> impl Iterator<Item = &Fix> {
 
 /// The values outrank the file's claim: headers get stripped, and on a network with no projection
 /// SUMO answers `--fcd-output.geo` with metres. Majorities decide, so one wild value cannot.
-fn unit(tracks: &[Track], stated: Option<Unit>) -> Result<Unit, Fault> {
+fn unit_of(tracks: &[Track], stated: Option<Unit>) -> Result<Unit, Fault> {
     let is_angle = |fix: &&Fix| fix.position.x_m.abs().max(fix.position.y_m.abs()) <= 360.0;
     if 2 * fixes(tracks).filter(is_angle).count() < fixes(tracks).count() {
         return Ok(Unit::Metres);
@@ -58,66 +72,52 @@ fn unit(tracks: &[Track], stated: Option<Unit>) -> Result<Unit, Fault> {
         return Ok(Unit::Metres);
     }
     stated.or(is_wide.then_some(Unit::Metres)).ok_or_else(|| {
+        let Point { x_m: x, y_m: y } = first;
         Fault::new(
-            format!(
-                "x={}, y={} could be degrees or metres, and neither the motion nor a SUMO header \
-                 says which",
-                first.x_m, first.y_m
-            ),
-            "add <!-- <fcd-output.geo value=\"true\"/> --> before <fcd-export> for degrees, or the \
-             same with \"false\" for metres",
+            format!("x={x}, y={y} could be degrees or metres, and neither the motion nor a header says which"),
+            "set mobility.coordinates to degrees or metres",
         )
     })
 }
 
-/// To east and north on the plane that touches the WGS 84 ellipsoid at the median position.
-fn project(tracks: &mut [Track]) -> Result<(), Fault> {
-    let origin = Point::new(median(tracks, |it| it.x_m), median(tracks, |it| it.y_m));
-    let [origin_out_m, _, origin_up_m] = earth_centred(0.0, origin.y_m);
-    let (sin_latitude, cos_latitude) = origin.y_m.to_radians().sin_cos();
+fn drop_strays(tracks: &mut Vec<Track>, account: &mut Account) {
+    const SAMPLES: usize = 10_000;
+    let count = fixes(tracks).count();
+    let place = Plane::amid(fixes(tracks).step_by(count.div_ceil(SAMPLES)).map(|fix| fix.position))
+        .projection();
+    let strays = fixes(tracks).filter(|fix| place(fix.position).is_none()).count();
+    if strays == 0 || strays as f64 > (MOST_STRAYS * count as f64).max(1.0) || count < 4 {
+        return;
+    }
+    account.leave_out(strays, "positions over 300 km from the rest");
+    tracks.retain_mut(|track| {
+        track.spells.retain_mut(|spell| {
+            spell.retain(|fix| place(fix.position).is_some());
+            !spell.is_empty()
+        });
+        !track.spells.is_empty()
+    });
+}
+
+/// The plane's origin is amid the vehicles' first positions.
+fn project(tracks: &mut [Track]) -> Result<Plane, Fault> {
+    let plane = Plane::amid(tracks.iter().map(|track| track.spells[0][0].position));
+    let place = plane.projection();
     for Track { name, spells } in tracks {
         for fix in spells.iter_mut().flatten() {
-            let Point { x_m: longitude, y_m: latitude } = fix.position;
-            let fault = |problem: &str, remedy| {
-                let place = format!("vehicle {} at {} s", quoted(name), fix.time_s);
-                let degrees = format!("longitude {longitude}, latitude {latitude}");
-                Fault::new(
-                    format!("it is in degrees, but {place} has {degrees}, {problem}"),
-                    remedy,
-                )
-            };
-            if latitude.abs() > 90.0 || longitude.abs() > 360.0 {
-                return Err(fault("which is not on Earth", "put longitude in x and latitude in y"));
-            }
-            let [out_m, east_m, up_m] = earth_centred(longitude - origin.x_m, latitude);
-            let (out_m, up_m) = (out_m - origin_out_m, up_m - origin_up_m);
-            if (out_m * out_m + east_m * east_m + up_m * up_m).sqrt() > FARTHEST_PROJECTED_M {
-                let problem = format!("over {} km from the rest", FARTHEST_PROJECTED_M / 1e3);
-                return Err(fault(&problem, "remove that position, or export the trace in metres"));
-            }
-            fix.position = Point::new(east_m, up_m * cos_latitude - out_m * sin_latitude);
+            fix.position = place(fix.position).ok_or_else(|| {
+                let Point { x_m: longitude, y_m: latitude } = fix.position;
+                let (problem, remedy) = match is_on_earth(fix.position) {
+                    true => (format!("over {} km from the rest", Plane::REACH_KM), "cut a part out with mobility.area"),
+                    false => ("which is not on Earth".into(), "put longitude in x and latitude in y, or set mobility.columns"),
+                };
+                let (name, time_s) = (quoted(name), fix.time_s);
+                let cause = format!(
+                    "it is in degrees, but vehicle {name} at {time_s} s has longitude {longitude}, latitude {latitude}, {problem}"
+                );
+                Fault::new(cause, remedy)
+            })?;
         }
     }
-    Ok(())
-}
-
-/// Over the vehicles' first positions. Unlike a mean, it is sound across the 180th meridian.
-fn median(tracks: &[Track], coordinate: impl Fn(Point) -> f64) -> f64 {
-    let mut values: Vec<f64> =
-        tracks.iter().map(|track| coordinate(track.spells[0][0].position)).collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
-
-/// Metres from the Earth's centre: towards longitude 0, towards 90° east, and towards the pole.
-fn earth_centred(longitude: f64, latitude: f64) -> [f64; 3] {
-    let (sin_longitude, cos_longitude) = longitude.to_radians().sin_cos();
-    let (sin_latitude, cos_latitude) = latitude.to_radians().sin_cos();
-    let normal_m =
-        WGS84_RADIUS_M / (1.0 - WGS84_ECCENTRICITY_SQUARED * sin_latitude.powi(2)).sqrt();
-    [
-        normal_m * cos_latitude * cos_longitude,
-        normal_m * cos_latitude * sin_longitude,
-        normal_m * (1.0 - WGS84_ECCENTRICITY_SQUARED) * sin_latitude,
-    ]
+    Ok(plane)
 }

@@ -3,8 +3,9 @@
 
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
+use skyfed_core::reading::Unit;
 
-use super::degrees::Unit;
+use crate::xml::is_on;
 
 #[derive(Debug, Default)]
 pub(super) struct Header {
@@ -30,16 +31,11 @@ impl Header {
         match element.name().as_ref() {
             "configuration" | "sumoConfiguration" => self.unit = self.unit.or(Some(Unit::Metres)),
             "fcd-output.geo" => {
-                self.unit = Some(if is_on(element) { Unit::Degrees } else { Unit::Metres });
+                self.unit =
+                    Some(if is_on(element, "value") { Unit::Degrees } else { Unit::Metres });
             }
-            "fcd-output.skip-empty" => self.skips_empty_steps = is_on(element),
+            "fcd-output.skip-empty" => self.skips_empty_steps = is_on(element, "value"),
             _ => {}
         }
     }
-}
-
-fn is_on(option: &BytesStart) -> bool {
-    const SPELLINGS: [&str; 6] = ["true", "1", "yes", "on", "x", "t"];
-    let value = option.try_get_attribute("value").ok().flatten();
-    value.is_some_and(|it| SPELLINGS.iter().any(|on| it.value.eq_ignore_ascii_case(on)))
 }

@@ -10,6 +10,7 @@
 //! assert!(svg.contains("Test accuracy (%)"));
 //! ```
 
+pub(crate) mod map;
 mod path;
 mod scale;
 mod style;

@@ -1,12 +1,12 @@
 //! The roads, the stations with their coverage and paths, and where uploads succeeded and failed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
-use skyfed_core::{Point, Uav};
+use skyfed_core::Uav;
 use skyfed_io::run_folder::Run;
 
-use crate::figure::{Axis, Datum, Figure, Kind, Style};
+use crate::figure::{Datum, Figure, Kind, Style, map};
 use crate::numbers::grouped;
 use crate::page::Panel;
 
@@ -15,8 +15,6 @@ const MOST_PATH_POINTS: usize = 4000;
 /// The circles share so many sides, within these limits for each.
 const ALL_CIRCLE_SIDES: usize = 6000;
 const CIRCLE_SIDES: [usize; 2] = [12, 120];
-/// About one for each pixel across the map.
-const ROAD_CELLS: f64 = 300.0;
 /// In the order of their styles, so that an outcome looks the same in every report.
 const OUTCOMES: [(&str, &str); 5] = [
     ("delivered", "Delivered"),
@@ -36,9 +34,8 @@ pub(super) fn panel(run: &Run) -> Panel {
     // One stride for all outcomes keeps their proportions.
     let stride = run.uploads.len().div_ceil(MOST_UPLOADS_DRAWN).max(1);
 
-    let plain = Figure::new("Uploads by outcome", Axis::new("x", "m"), Axis::new("y", "m"));
-    let mut figure = Figure { equal_axes: true, ..plain };
-    figure = figure.with("", Kind::Line, Style::FAINT, roads(&run.map.roads));
+    let roads = map::paths(run.map.roads.iter().map(|road| road.iter().copied()));
+    let mut figure = Figure::map("Uploads by outcome").with("", Kind::Line, Style::FAINT, roads);
     for (outcome, spots) in by_outcome {
         let name = OUTCOMES.get(outcome).map_or("Other", |(_, name)| name);
         let label = format!("{name} ({})", grouped(spots.len() as u64));
@@ -57,7 +54,7 @@ pub(super) fn panel(run: &Run) -> Panel {
         let own: Vec<_> = stations.iter().filter(|station| station.roadside == roadside).collect();
         if !own.is_empty() {
             figure =
-                figure.with(label, Kind::Points, style, own.iter().map(|it| datum(it.position)));
+                figure.with(label, Kind::Points, style, own.iter().map(|it| it.position.into()));
         }
     }
     let sides = (ALL_CIRCLE_SIDES / stations.len().max(1)).clamp(CIRCLE_SIDES[0], CIRCLE_SIDES[1]);
@@ -72,10 +69,6 @@ pub(super) fn panel(run: &Run) -> Panel {
         note += " UAVs are shown where they started.";
     }
     Panel::new("map", &figure, &note)
-}
-
-fn datum(point: Point) -> Datum {
-    Datum::new(point.x_m, point.y_m)
 }
 
 /// A line for each station that moved, through its places in the rounds.
@@ -97,30 +90,4 @@ fn coverage(uav: &Uav, sides: usize) -> impl Iterator<Item = Datum> {
         Datum::new(uav.position.x_m + uav.radius_m * cos, uav.position.y_m + uav.radius_m * sin)
     };
     (0..=sides).map(corner).chain([Datum::GAP])
-}
-
-/// Draws each stretch once: roads taken from a trace repeat for every vehicle that drove them.
-fn roads(roads: &[Vec<Point>]) -> Vec<Datum> {
-    let extent_m = |coordinate: fn(&Point) -> f64| {
-        let values = roads.iter().flatten().map(coordinate);
-        values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
-    };
-    let cell_m = extent_m(|point| point.x_m).max(extent_m(|point| point.y_m)) / ROAD_CELLS;
-    let cell = |point: Point| [point.x_m, point.y_m].map(|m| (m / cell_m).floor() as i64);
-
-    let mut drawn = HashSet::new();
-    let mut line = Vec::new();
-    for road in roads {
-        let mut corners = road.clone();
-        corners.dedup_by_key(|point| cell(*point));
-        for &[from, to] in corners.array_windows() {
-            if drawn.insert((cell(from).min(cell(to)), cell(from).max(cell(to)))) {
-                if line.last() != Some(&datum(from)) {
-                    line.extend([Datum::GAP, datum(from)]);
-                }
-                line.push(datum(to));
-            }
-        }
-    }
-    line
 }

@@ -119,7 +119,9 @@ impl Engine {
 
     fn budget_left(&self, vehicle: &Beacon) -> f64 {
         let spent_j = self.state.histories[vehicle.id.index()].spent_j;
-        self.rules.energy_budget_j.map_or(1.0, |budget_j| 1.0 - spent_j / budget_j)
+        self.world.devices[vehicle.id.index()]
+            .energy_budget_j
+            .map_or(1.0, |budget_j| 1.0 - spent_j / budget_j)
     }
 
     fn look_again(&mut self, time_s: f64) {
@@ -164,7 +166,14 @@ impl Engine {
             buffering.offer(&mut observation, usize::MAX, terms.bandwidth_hz, flights);
         }
         self.state.open.cells.push(Round {
-            start: RoundStart { uav, round, time_s, deadline_s: terms.deadline_s, model_bits },
+            start: RoundStart {
+                uav,
+                round,
+                time_s,
+                deadline_s: terms.deadline_s,
+                model_bits,
+                max_upload_bps: terms.max_rate_bps,
+            },
             in_range,
             observation,
             allocations: Vec::new(),

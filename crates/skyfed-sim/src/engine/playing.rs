@@ -58,6 +58,7 @@ impl Engine {
         round.allocate(allocations.to_vec()).map_err(|cause| refusal(round.start.round, cause))?;
         let air = air_flat_out(&mut self.world, &self.state.survey, &self.state.open.cells, 0.0);
         round.play(&mut self.world, &air);
+        round.charge_idling(Some(round.latency_s()));
         Ok(round)
     }
 
@@ -68,7 +69,7 @@ impl Engine {
         if !self.state.pass_turn(Some(Question::Train)) {
             return Ok(());
         }
-        let Self { world, state, .. } = self;
+        let Self { world, rules, state } = self;
         let senders = state.open.cells.iter().flat_map(|round| {
             (round.observation.vehicles.iter().zip(&round.allocations))
                 .filter(|(_, allocation)| !allocation.stands_down())
@@ -76,6 +77,8 @@ impl Engine {
         });
         let air = world.air(&state.survey, senders, 0.0);
         state.open.cells.iter_mut().for_each(|round| round.play(world, &air));
+        let latency_s = rules.buffering.is_none().then(|| state.open.latency_s());
+        state.open.cells.iter_mut().for_each(|round| round.charge_idling(latency_s));
         Ok(())
     }
 

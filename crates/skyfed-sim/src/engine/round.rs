@@ -60,17 +60,29 @@ impl Round {
     }
 
     pub(super) fn play(&mut self, world: &mut World, air: &Air) {
-        self.played = self.played_with(world, air, self.allocations.iter().copied());
+        self.played = self.played_with(world, air, &self.start, self.allocations.iter().copied());
         let bits = self.observation.vehicles.iter().map(|vehicle| vehicle.task.bits);
         world.queue_updates(&self.start, bits, &mut self.played);
         let broadcast_s = self.played.iter().map(|played| played.download_s).fold(0.0, f64::max);
         self.broadcast_energy_j = world.broadcast_power_w * broadcast_s;
     }
 
+    /// Charges the vehicles that take part for being on: until `latency_s`, or else each until its
+    /// station knows how its work ended.
+    pub(super) fn charge_idling(&mut self, latency_s: Option<f64>) {
+        for (vehicle, played) in self.observation.vehicles.iter().zip(&mut self.played) {
+            let on_s = played
+                .wait_s(self.start.deadline_s)
+                .map_or(0.0, |own_s| latency_s.unwrap_or(own_s));
+            played.effort.idle_j = vehicle.device.idle_power_w * on_s;
+        }
+    }
+
     fn played_with(
         &self,
         world: &mut World,
         air: &Air,
+        start: &RoundStart,
         allocations: impl Iterator<Item = Allocation>,
     ) -> Vec<Played> {
         let selected = &self.observation.vehicles;
@@ -80,7 +92,7 @@ impl Round {
             idle.extend(self.in_range.iter().map(|&(id, _)| id).filter(is_idle));
         }
         let play = |(vehicle, allocation): (&Candidate, Allocation)| {
-            world.play(&self.start, air, (vehicle.id, vehicle.task), &allocation, &mut idle)
+            world.play(start, air, (vehicle.id, vehicle.task), &allocation, &mut idle)
         };
         selected.iter().zip(allocations).map(play).collect()
     }
@@ -182,7 +194,10 @@ impl Round {
             };
             Job::new(device, task, gain, played.download_s + played.handover_s())
         };
-        let flat_out = self.played_with(world, air, std::iter::repeat(Allocation::flat_out(hz)));
+        // Under a cap, the rate would hide how good the link is.
+        let uncapped = RoundStart { max_upload_bps: f64::INFINITY, ..self.start };
+        let flat_out =
+            self.played_with(world, air, &uncapped, std::iter::repeat(Allocation::flat_out(hz)));
         vehicles.iter().zip(flat_out).map(job).collect()
     }
 }

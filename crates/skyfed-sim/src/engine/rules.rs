@@ -12,8 +12,6 @@ pub struct Rules {
     /// What a station broadcasts, and sends to a merge.
     pub model_bits: f64,
     pub workload: Workload,
-    /// A vehicle that has spent this much takes no further part.
-    pub energy_budget_j: Option<f64>,
     /// Rounds start no closer together than this, and the first after it. They may then be empty.
     pub period_s: Option<f64>,
     pub buffering: Option<Buffering>,

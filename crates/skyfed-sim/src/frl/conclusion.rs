@@ -53,7 +53,7 @@ pub(super) fn test_tracks(
         let (part, rates) = window.unzip();
         if part.as_ref().is_none_or(|part| !part.tracks.is_empty()) {
             let seed = seed.of(number as u64);
-            let world = setup::build_world(scenario, part.as_ref(), seed)?;
+            let world = setup::build_world(scenario, inputs, part.as_ref(), seed)?;
             tracks.push(connect(scenario, &world, rates.flatten().as_deref(), seed)?);
         }
     }

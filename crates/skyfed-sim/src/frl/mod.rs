@@ -182,7 +182,9 @@ impl FederatedRl {
 
 fn check(scenario: &Scenario, world: &World) -> Result<(), SettingError> {
     let Scenario { sidelink, frl, uav, attack, scheduler, .. } = scenario;
-    let loss_db = -Db::from_ratio(world.channel.settings.path_gain(uav.altitude_m, true)).0;
+    let loss_db =
+        -Db::from_ratio(world.channel.settings.station_gain(&world.uavs[0], uav.altitude_m, true))
+            .0;
     let threshold_dbm = sidelink.uav_threshold_dbm.0;
     let replay_gib =
         (2 * world.devices.len() * frl.replay_rows) as f64 * Transition::BITS / 8.0 / 2f64.powi(30);

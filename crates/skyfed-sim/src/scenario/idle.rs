@@ -4,7 +4,7 @@ use skyfed_fl::aggregation::Mixing;
 use skyfed_fl::attack::Lie;
 use skyfed_fl::model::{Method, Mode, Schedule};
 use skyfed_fl::partition::Partition;
-use skyfed_world::channel::{Blockage, Spectrum};
+use skyfed_world::channel::{Blockage, PathLoss, Spectrum};
 
 use super::{DataSet, Kind, Scenario};
 
@@ -19,6 +19,7 @@ impl Scenario {
             || self.aggregation.mixing != Mixing::None;
         let (attack, alone) = (self.attack.kind.as_str(), self.station_count() == 1);
         let (method, compressor) = (self.training.method, self.compression.method.as_str());
+        let is_3gpp = !matches!(self.channel.model, PathLoss::LogDistance | PathLoss::AlHourani);
         let rules: &[(&[&str], bool, &str)] = &[
             (&["agent.", "policy.", "cost.loss_weight"], !training, "only `skyfed train` reads it"),
             (&["sidelink."], supervised, "it needs a preset on the sidelink: frl or highway"),
@@ -44,6 +45,8 @@ impl Scenario {
             (
                 &[
                     "channel.",
+                    "signal.",
+                    "mobility.building",
                     "uav.",
                     "selection.",
                     "scheduler.",
@@ -58,6 +61,9 @@ impl Scenario {
             (
                 &[
                     "channel.",
+                    "signal.",
+                    "mobility.building",
+                    "model.upload_bits",
                     "selection.method",
                     "fleet.tx_power",
                     "fleet.energy_budget",
@@ -204,7 +210,10 @@ impl Scenario {
             ),
             (
                 &["relay."],
-                self.channel.blockage == Blockage::None && self.roadside.units() == 0,
+                self.channel.blockage == Blockage::None
+                    && !is_3gpp
+                    && self.mobility.buildings.is_none()
+                    && self.roadside.units() == 0,
                 "no link is blocked",
             ),
             (&["attack.lie"], self.attack.lying_uavs == 0, "it needs attack.lying_uavs"),
@@ -266,6 +275,46 @@ impl Scenario {
                 &["fleet.vehicles"],
                 self.mobility.trace.is_some(),
                 "a trace's vehicles are the fleet",
+            ),
+            (
+                &[
+                    "mobility.columns",
+                    "mobility.time_format",
+                    "mobility.coordinates",
+                    "mobility.window",
+                    "mobility.area",
+                    "mobility.max_gap",
+                ],
+                self.mobility.trace.is_none(),
+                "it needs a mobility.trace",
+            ),
+            (
+                &["mobility.building_height"],
+                self.mobility.buildings.is_none(),
+                "it needs mobility.buildings",
+            ),
+            (
+                &["signal.station", "signal.altitude"],
+                true,
+                "only `skyfed calibrate` and `inspect` read it",
+            ),
+            (&["signal."], self.signal.replay.is_none(), "it needs signal.replay"),
+            (
+                &[
+                    "channel.path_loss_exponent",
+                    "channel.intercept",
+                    "channel.los_loss",
+                    "channel.nlos_loss",
+                ],
+                self.channel.model != PathLoss::LogDistance,
+                "it needs channel.model=log-distance",
+            ),
+            (&["channel.shadowing_db"], is_3gpp, "TR 36.777 gives it"),
+            (&["channel.blockage"], is_3gpp && key == "channel.blockage", "TR 36.777 gives it"),
+            (
+                &["model.upload_bits"],
+                self.task.bits.is_some(),
+                "task.bits gives the size of uploads",
             ),
         ];
         rules.iter().find(|&&(starts, idle, _)| idle && among(starts)).map(|&(.., why)| why)

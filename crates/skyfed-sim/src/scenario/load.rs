@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use skyfed_core::SettingError;
+use skyfed_io::devices::{self, DeviceRow};
 use skyfed_io::{InputError, line_at, read_text, weights};
 use toml::de::{DeTable, DeValue};
 
@@ -22,11 +23,16 @@ pub const PRESETS: [(&str, &str); 6] = [
     ("highway", include_str!("../../presets/highway.toml")),
 ];
 
+/// Parsing takes up to 200 times as much memory.
+const MOST_BYTES: usize = 4 << 20;
+
 /// It may name a model on Hugging Face instead, and that name is kept.
 const WEIGHTS_KEY: &str = "model.weights";
 /// These are stored as absolute paths, so that a saved scenario runs from anywhere.
-const PATH_KEYS: [&str; 6] = [
+const PATH_KEYS: [&str; 8] = [
     WEIGHTS_KEY,
+    "mobility.buildings",
+    "signal.replay",
     "mobility.trace",
     "data.path",
     "training.curve_from",
@@ -109,7 +115,12 @@ impl Loaded {
             }
             other => return other,
         };
-        let gave_it = |layer: &&Layer| layer.settings.pointer(&pointer(&error.key)).is_some();
+        let gave_it = |layer: &&Layer| {
+            layer
+                .settings
+                .pointer(&pointer(error.key.split('[').next().unwrap_or_default()))
+                .is_some()
+        };
         let place = self.layers.iter().rfind(gave_it).map(|layer| layer.origin.place(&error.key));
         Error::Setting { place, error }
     }
@@ -170,6 +181,11 @@ fn read_file(path: &Path, schema: Node) -> Result<Layer, Error> {
         return Err(InputError::new(path, "a scenario is a TOML file", remedy).into());
     }
     let text = read_text(path)?;
+    if text.len() > MOST_BYTES {
+        let cause =
+            format!("it is larger than the limit of {} MiB for a scenario", MOST_BYTES >> 20);
+        return Err(InputError::new(path, cause, "check that this is the file you meant").into());
+    }
     let settings = toml::from_str(&text).map_err(|error| {
         let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
         let shown: String =
@@ -206,6 +222,11 @@ fn read_override(assignment: &str, schema: Node) -> Result<Layer, Error> {
 
 impl Layer {
     fn checked(mut self, schema: Node, folder: &Path) -> Result<Self, Error> {
+        if let Some(devices) = self.settings.pointer_mut("/fleet/devices")
+            && let Some(path) = devices.as_str().and_then(|path| absolute(folder, path))
+        {
+            *devices = read_devices(Path::new(&path), schema)?;
+        }
         schema.check(schema, "", &mut self.settings).map_err(|error| self.origin.blame(error))?;
         for key in PATH_KEYS {
             if let Some(Value::String(path)) = self.settings.pointer_mut(&pointer(key))
@@ -219,6 +240,20 @@ impl Layer {
         }
         Ok(self)
     }
+}
+
+/// The scenario then holds the rows themselves, so a saved one needs no other file.
+fn read_devices(path: &Path, schema: Node) -> Result<Value, InputError> {
+    let device = schema.at("fleet.devices").expect("scenarios have this key").item();
+    let keys: Vec<&str> = device.fields().map(|(key, _)| key).collect();
+    let checked = |(line, cells): DeviceRow| {
+        let mut row = Value::Object(cells);
+        let refuse = |SettingError { key, cause, remedy }| {
+            InputError::new(path, format!("{key}: {cause}"), remedy).at_line(line)
+        };
+        device.check(schema, "", &mut row).map_err(refuse).map(|()| row)
+    };
+    devices::read(path, &keys)?.into_iter().map(checked).collect()
 }
 
 fn absolute(folder: &Path, path: &str) -> Option<String> {

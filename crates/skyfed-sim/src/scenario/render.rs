@@ -21,10 +21,10 @@ struct Section<'a> {
 
 fn sections<'a>(schema: &'a Value, scenario: &Scenario) -> Vec<Section<'a>> {
     let is_table = |(_, node): &(&str, Node)| node.kind() == "object";
-    let section = |name, table: Node<'a>, values: &Value| Section {
+    let section = |name: &'a str, table: Node<'a>, values: &Value| Section {
         name,
         description: table.description(),
-        keys: (table.fields().filter(|field| !is_table(field)))
+        keys: (table.fields().filter(|field| !(name.is_empty() && is_table(field))))
             .map(|(key, node)| (key, node, literal(&values[key])))
             .collect(),
     };
@@ -41,6 +41,12 @@ fn literal(value: &Value) -> Option<String> {
         Value::Number(number) if number.is_f64() => short(number.as_f64()?),
         Value::Array(items) => {
             format!("[{}]", items.iter().filter_map(literal).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(table) => {
+            let pairs = table
+                .iter()
+                .filter_map(|(key, value)| Some(format!(" {key} = {}", literal(value)?)));
+            format!("{{{} }}", pairs.collect::<Vec<_>>().join(","))
         }
         other => other.to_string(),
     })
@@ -79,10 +85,19 @@ pub fn to_markdown(registry: &Registry) -> String {
             text += &format!("\n## `[{}]`\n\n{}\n\n", section.name, section.description);
         }
         text += "| Key | Default | Accepts | Meaning |\n|---|---|---|---|\n";
+        let rows = section.keys.iter().map(|&(key, node, _)| (key, node.item()));
+        let lists: Vec<_> = rows.filter(|(_, row)| row.kind() == "object").collect();
         for (key, node, value) in section.keys {
             let value = value.map_or("unset".into(), |value| format!("`{value}`"));
             text +=
                 &format!("| `{key}` | {value} | {} | {} |\n", node.accepts(), node.description());
+        }
+        for (key, row) in lists {
+            text +=
+                &format!("\nEach row of `{key}`:\n\n| Key | Accepts | Meaning |\n|---|---|---|\n");
+            for (key, node) in row.fields() {
+                text += &format!("| `{key}` | {} | {} |\n", node.accepts(), node.description());
+            }
         }
     }
     text

@@ -41,6 +41,19 @@ impl<'a> Node<'a> {
         self.0["properties"].get(name).map(Self)
     }
 
+    pub fn at(self, dotted_key: &str) -> Option<Self> {
+        dotted_key.split('.').try_fold(self, Self::field)
+    }
+
+    /// That of a list's items.
+    pub fn item(self) -> Self {
+        Self(&self.0["items"])
+    }
+
+    fn also_takes(self, kind: &str) -> bool {
+        self.0["type"][1] == kind
+    }
+
     pub fn description(self) -> String {
         self.0["description"].as_str().unwrap_or_default().replace('\n', " ")
     }
@@ -71,11 +84,18 @@ impl<'a> Node<'a> {
             "number" => format!("a number from {}", span("minimum", "maximum")),
             "integer" => format!("a whole number from {}", span("minimum", "maximum")),
             "boolean" => "true or false".into(),
-            "object" => "a table of keys".into(),
+            "object" => {
+                format!(
+                    "a table of keys such as {}",
+                    self.fields().map(|(key, _)| key).collect::<Vec<_>>().join(", ")
+                )
+            }
+            "array" if self.also_takes("string") => "a list of tables, or a path".into(),
             "array" => {
-                let each = Self(&self.0["items"]).accepts();
+                let each = self.item().accepts();
                 format!("a list of {} in [ ], each {each}", span("minItems", "maxItems"))
             }
+            _ if self.also_takes("number") => "text or a number".into(),
             _ if self.choices().is_empty() => "text".into(),
             _ => format!("one of {}", self.choices().join(", ")),
         }
@@ -92,9 +112,8 @@ impl<'a> Node<'a> {
                 if !(least..=most).contains(&(items.len() as f64)) {
                     return refuse(format!("the list has a length of {}", items.len()));
                 }
-                let check = |(index, item)| {
-                    Self(&self.0["items"]).check(root, &format!("{key}[{index}]"), item)
-                };
+                let check =
+                    |(index, item)| self.item().check(root, &format!("{key}[{index}]"), item);
                 items.iter_mut().enumerate().try_for_each(check)
             }
             (kind @ ("number" | "integer"), Value::Number(number)) => {
@@ -119,6 +138,14 @@ impl<'a> Node<'a> {
                 }
             },
             ("boolean", Value::Bool(_)) => Ok(()),
+            ("string", Value::Number(_)) if self.also_takes("number") => Ok(()),
+            // TOML's own dates arrive as tables of one text.
+            ("string", Value::Object(date))
+                if self.also_takes("number") && date.keys().eq(["$__toml_private_datetime"]) =>
+            {
+                *value = date.values().next().cloned().unwrap_or_default();
+                Ok(())
+            }
             (_, Value::Null) => refuse("it is empty or not finite".into()),
             (_, Value::Object(_)) => refuse("it cannot be a table or a date".into()),
             (_, Value::Array(_)) => refuse("it cannot be a list".into()),

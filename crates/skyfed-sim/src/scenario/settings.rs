@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_control::scheduler::SchedulerSettings;
 use skyfed_control::selector::SelectionSettings;
-use skyfed_core::{CostWeights, RoundTerms, Seed};
+use skyfed_core::{CostWeights, Db, Dbm, RoundTerms, Seed};
 use skyfed_fl::ReputationSettings;
 use skyfed_fl::aggregation::{AggregationSettings, Screen};
 use skyfed_fl::attack::AttackSettings;
@@ -15,6 +15,8 @@ use skyfed_fl::model::{Method, Mode, ModelSettings, TrainingSettings};
 use skyfed_fl::partition::Partition;
 use skyfed_fl::reputation::Form;
 use skyfed_io::data::FileOptions;
+use skyfed_io::radio_log::SignalSettings;
+use skyfed_io::trace;
 use skyfed_rl::AgentSettings;
 use skyfed_world::channel::ChannelSettings;
 use skyfed_world::queue::QueueSettings;
@@ -59,6 +61,7 @@ pub struct Scenario {
     pub uav: UavSettings,
     pub roadside: RoadsideSettings,
     pub channel: ChannelSettings,
+    pub signal: SignalSettings,
     pub backhaul: BackhaulSettings,
     pub relay: RelaySettings,
     pub cost: CostSettings,
@@ -93,6 +96,7 @@ impl Default for Scenario {
             uav: Default::default(),
             roadside: Default::default(),
             channel: Default::default(),
+            signal: Default::default(),
             backhaul: Default::default(),
             relay: Default::default(),
             cost: Default::default(),
@@ -187,12 +191,24 @@ impl Scenario {
         EPISODE_PACKETS / self.sidelink.rate_hz
     }
 
+    pub(crate) fn trace_options(&self) -> trace::Options {
+        let MobilitySettings { columns, time_format, coordinates, window, area, max_gap_s, .. } =
+            self.mobility.clone();
+        trace::Options { columns, time_format, coordinates, window, area, max_gap_s }
+    }
+
+    /// Over the whole band, which is what a logged SNR is taken to be against.
+    pub(crate) fn noise(&self) -> Dbm {
+        Dbm(Db::from_ratio(1e3 * self.channel.noise_w_per_hz() * self.channel.bandwidth_hz).0)
+    }
+
     pub fn terms(&self) -> RoundTerms {
         RoundTerms {
             bandwidth_hz: self.channel.station_band_hz(self.station_count()),
             noise_w_per_hz: self.channel.noise_w_per_hz(),
             bandwidth_split: self.scheduler.bandwidth_split,
             deadline_s: self.scheduler.deadline_s,
+            max_rate_bps: self.channel.rate_cap_bps(),
             weights: CostWeights {
                 energy: self.cost.energy_weight,
                 latency: self.cost.latency_weight

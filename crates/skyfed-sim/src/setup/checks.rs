@@ -1,7 +1,7 @@
 //! Refusing, before any work, a scenario whose settings cannot work together.
 
 use skyfed_control::allocation::{Job, widest_share_hz};
-use skyfed_core::{Point, SettingError, Trace, Uav, VehicleId};
+use skyfed_core::{Bounds, Point, SettingError, Trace, Uav, VehicleId};
 use skyfed_fl::model::{Method, Mode, OptimiserKind};
 use skyfed_world::channel::{Blockage, Spectrum};
 use skyfed_world::{World, propulsion_power_w};
@@ -108,7 +108,8 @@ pub(crate) fn check_coverage(
     trace: Option<&Trace>,
 ) -> Result<(), SettingError> {
     let (uav, roadside) = (&scenario.uav, &scenario.roadside);
-    if uav.placement_name() == "path" {
+    let is_covered = |node| world.uavs.iter().any(|station| station.covers(node));
+    if uav.placement_name() == "path" || scenario.fleet.nodes().any(is_covered) {
         return Ok(());
     }
     let (section, given) = match uav.count {
@@ -117,12 +118,13 @@ pub(crate) fn check_coverage(
         _ => ("uav", uav.positions_m.as_ref().map(|_| "positions_m")),
     };
     let paths: Vec<Vec<Point>> = match trace {
-        Some(trace) if given.is_some() => (trace.tracks.iter())
-            .flat_map(|track| &track.spells)
-            .map(|spell| spell.iter().map(|fix| fix.position).collect())
-            .collect(),
+        Some(trace) if given.is_some() => {
+            trace.spells().map(|spell| spell.iter().map(|fix| fix.position).collect()).collect()
+        }
         Some(_) => return Ok(()),
-        None if scenario.mobility.speed_kmh > 0.0 => world.traffic.roads(),
+        None if scenario.mobility.speed_kmh > 0.0 && world.traffic.kind().is_some() => {
+            world.traffic.roads()
+        }
         None => (0..world.devices.len() as u32)
             .map(|vehicle| vec![world.traffic.home(VehicleId(vehicle)); 2])
             .collect(),
@@ -152,6 +154,28 @@ pub(crate) fn check_coverage(
     Err(SettingError::new(&format!("{section}.{key}"), cause, remedy))
 }
 
+/// Buildings in another frame than the traffic would silently block nothing.
+pub(crate) fn check_buildings(world: &World) -> Result<(), SettingError> {
+    let Some(skyline) = &world.channel.buildings else { return Ok(()) };
+    let homes =
+        (0..world.devices.len() as u32).map(|vehicle| world.traffic.home(VehicleId(vehicle)));
+    let stations = world.uavs.iter().flat_map(|Uav { position: at, radius_m, .. }| {
+        [-radius_m, *radius_m].map(|by_m| Point::new(at.x_m + by_m, at.y_m + by_m))
+    });
+    let in_use = Bounds::around(homes.chain(stations));
+    if skyline.reaches(in_use) {
+        return Ok(());
+    }
+    let built = Bounds::around(skyline.buildings.iter().map(|building| building.footprint[0]));
+    let cause =
+        format!("its buildings lie within {built}, and none is near the traffic within {in_use}");
+    Err(SettingError::new(
+        "mobility.buildings",
+        cause,
+        "give polygons that were made for the same SUMO network",
+    ))
+}
+
 /// Refuses a scenario in which the best-placed vehicle would be late with its widest share.
 pub(super) fn check_link_budget(
     scenario: &Scenario,
@@ -172,7 +196,7 @@ pub(super) fn check_link_budget(
         let gain = |line_of_sight| channel.station_gain(station, station.altitude_m, line_of_sight);
         gain(true).max(gain(always_clear))
     };
-    let gain = world.uavs.iter().map(overhead).fold(0.0, f64::max);
+    let gain = world.uavs.iter().map(overhead).fold(world.channel.replay.best_gain(), f64::max);
     let download_s = world.download_s(rules.model_bits, gain, terms.noise_w_per_hz);
     let jobs =
         world.devices.iter().zip((0..).map(VehicleId)).map(|(&device, id)| {
@@ -192,6 +216,8 @@ pub(super) fn check_link_budget(
     );
     let remedy = if compute_s > download_s + upload_s {
         "raise the deadline or fleet.cpu_hz, or lower training.epochs or fleet.cycles_per_flop"
+    } else if job.task.bits / terms.max_rate_bps >= upload_s {
+        "raise the deadline or channel.max_rate_bps, or send less"
     } else if has_neighbours && channel.spectrum == Spectrum::Split {
         "raise the deadline or channel.bandwidth_hz, lower uav.count, or set channel.spectrum=shared"
     } else {

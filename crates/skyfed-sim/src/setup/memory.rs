@@ -1,27 +1,15 @@
 //! The memory that real training will take, and the refusal of a run that needs more than there is.
 
-use std::sync::LazyLock;
-
 use skyfed_core::{Dataset, SettingError};
 use skyfed_fl::aggregation::Mixing;
 use skyfed_fl::model::{Method, Model};
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use skyfed_io::memory_bytes;
 
 use crate::scenario::Scenario;
 
 const MIB: f64 = (1 << 20) as f64;
 /// Its code, its stacks and the simulated world.
 const PROGRAM_BYTES: f64 = 96.0 * MIB;
-
-/// The machine's memory, or less where this process is limited.
-static LIMIT_BYTES: LazyLock<f64> = LazyLock::new(|| {
-    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(ram);
-    let bytes = system.cgroup_limits().map_or(system.total_memory(), |group| group.total_memory);
-    #[cfg(unix)]
-    let bytes = bytes.min(rlimit::Resource::AS.get_soft().unwrap_or(u64::MAX));
-    bytes as f64
-});
 
 struct Need {
     what: String,
@@ -101,7 +89,7 @@ impl Memory {
 
     /// How many such runs fit side by side.
     pub fn runs_that_fit(&self) -> usize {
-        ((*LIMIT_BYTES - self.shared_bytes) / (self.bytes() - self.shared_bytes)) as usize
+        ((memory_bytes() - self.shared_bytes) / (self.bytes() - self.shared_bytes)) as usize
     }
 
     pub fn check(&self) -> Result<(), SettingError> {
@@ -111,7 +99,7 @@ impl Memory {
         else {
             return Ok(());
         };
-        let [whole, part, limit] = [self.bytes(), *bytes, *LIMIT_BYTES].map(in_words);
+        let [whole, part, limit] = [self.bytes(), *bytes, memory_bytes()].map(in_words);
         let cause = format!(
             "the run needs about {whole} of memory, {part} of it for {what}, and there is {limit}"
         );

@@ -1,6 +1,7 @@
 //! From a scenario to the parts of a run, refusing one that cannot work.
 
 mod checks;
+mod devices;
 mod memory;
 mod owners;
 mod work;
@@ -10,27 +11,42 @@ use std::sync::Arc;
 use skyfed_core::{Point, Seed, SettingError, Trace, VehicleId};
 use skyfed_fl::model::Method;
 use skyfed_fl::partition::{Deal, Partition};
+use skyfed_world::channel::Replay;
 use skyfed_world::traffic::Traffic;
 use skyfed_world::{Battery, World, WorldSettings};
 
 use self::checks::check_link_budget;
-pub(crate) use self::checks::{check_coverage, check_lone_uav, check_method, check_stations};
+pub(crate) use self::checks::{
+    check_buildings, check_coverage, check_lone_uav, check_method, check_stations,
+};
 pub(crate) use self::memory::Memory;
-pub(crate) use self::owners::settled;
 pub(crate) use self::work::Work;
 use crate::Inputs;
 use crate::engine::{Buffering, Engine, Rules};
 use crate::scenario::{Kind, Scenario};
 
+/// The scenario with what its inputs decide filled in.
+pub(crate) fn settled(scenario: &Scenario, inputs: &Inputs) -> Result<Scenario, SettingError> {
+    let mut scenario = scenario.clone();
+    devices::size_fleet(&mut scenario, inputs);
+    owners::settle(&mut scenario, inputs)?;
+    devices::check(&scenario, inputs)?;
+    Ok(scenario)
+}
+
+/// On the traffic of `trace`, or else on generated traffic.
 pub(crate) fn build_world(
     scenario: &Scenario,
+    inputs: &Inputs,
     trace: Option<&Arc<Trace>>,
     seed: Seed,
 ) -> Result<World, SettingError> {
     let Scenario { fleet, mobility, uav, roadside, channel, backhaul, relay, .. } = scenario;
+    let nodes: Vec<Point> = fleet.nodes().collect();
     let traffic = match trace {
-        Some(trace) => Traffic::replay(Arc::clone(trace)),
-        None => Traffic::generate(mobility, fleet.vehicles, seed)?,
+        Some(trace) => Traffic::replay(Arc::clone(trace)).with_nodes(&nodes),
+        None if nodes.len() == fleet.vehicles => Traffic::standing(&nodes),
+        None => Traffic::generate(mobility, fleet.vehicles - nodes.len(), seed)?.with_nodes(&nodes),
     };
     let settings = WorldSettings {
         fleet: fleet.clone(),
@@ -43,6 +59,18 @@ pub(crate) fn build_world(
     let mut world = World::new(traffic, &settings, seed)?;
     world.queue = (scenario.kind == Kind::Frl)
         .then(|| (scenario.queue.clone(), seed.purpose("update queue")));
+    world.channel.buildings = inputs.buildings.clone();
+    if let Some(signals) = &inputs.signals {
+        let vehicles = (0..world.devices.len() as u32).map(VehicleId);
+        let own: Vec<String> =
+            vehicles.clone().map(|vehicle| inputs.vehicle_name(scenario, vehicle)).collect();
+        let of_device = |vehicle| fleet.devices[world.device_row(vehicle)?].name.as_deref();
+        let names: Vec<_> = vehicles
+            .zip(&own)
+            .map(|(vehicle, own)| [Some(own.as_str()), of_device(vehicle)])
+            .collect();
+        world.channel.replay = Replay::new(Arc::clone(signals), &names);
+    }
     Ok(world)
 }
 
@@ -83,7 +111,6 @@ pub(crate) fn build_engine(
         terms: scenario.terms(),
         model_bits,
         workload,
-        energy_budget_j: scenario.fleet.energy_budget_j,
         period_s,
         buffering: scenario.trains_by(Method::FedBuff).then_some(Buffering { updates, places }),
         rounds: scenario.rounds,

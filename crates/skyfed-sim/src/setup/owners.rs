@@ -11,16 +11,15 @@ use crate::scenario::{Kind, Scenario};
 
 const MOST_OWNERS: usize = 1_000_000;
 
-/// The scenario with the partition and the fleet's size that the data decides.
-pub(crate) fn settled(scenario: &Scenario, inputs: &Inputs) -> Result<Scenario, SettingError> {
-    let mut scenario = scenario.clone();
+/// Sets the partition and the fleet's size that the data decides.
+pub(super) fn settle(scenario: &mut Scenario, inputs: &Inputs) -> Result<(), SettingError> {
     if scenario.kind != Kind::Supervised {
-        return Ok(scenario);
+        return Ok(());
     }
     let owners = inputs.legend.owners.as_ref().map(|owners| owners.names.len());
     let usual = if owners.is_some() { Partition::Owner } else { Partition::Dirichlet };
     if *scenario.data.partition.get_or_insert(usual) != Partition::Owner {
-        return Ok(scenario);
+        return Ok(());
     }
     let owners = owners.filter(|&owners| owners <= MOST_OWNERS).ok_or_else(|| {
         let cause = format!("owner needs data that names 1 to {MOST_OWNERS} owners");
@@ -28,15 +27,19 @@ pub(crate) fn settled(scenario: &Scenario, inputs: &Inputs) -> Result<Scenario, 
         SettingError::new("data.partition", cause, remedy)
     })?;
     let (key, vehicles, remedy) = match &inputs.trace {
-        Some(trace) => ("mobility.trace", trace.tracks.len(), "give a vehicle for each owner"),
+        Some(trace) => (
+            "mobility.trace",
+            trace.tracks.len() + scenario.fleet.nodes().count(),
+            "give a vehicle for each owner",
+        ),
         None if scenario.fleet.vehicles == FleetSettings::default().vehicles => {
             scenario.fleet.vehicles = owners;
-            return Ok(scenario);
+            return Ok(());
         }
         None => ("fleet.vehicles", scenario.fleet.vehicles, "remove it"),
     };
     if vehicles == owners {
-        return Ok(scenario);
+        return Ok(());
     }
     let cause =
         format!("it gives a fleet of {vehicles}, and the training data has {owners} owners");

@@ -1,9 +1,10 @@
 //! What a round asks of processors and radios.
 
-use skyfed_core::Task;
 use skyfed_core::plugin::Compressor;
+use skyfed_core::{Task, VehicleId};
 use skyfed_fl::compression::BITS_PER_FLOAT;
 use skyfed_fl::model::{Method, Model};
+use skyfed_world::World;
 
 use crate::engine::Workload;
 use crate::scenario::Scenario;
@@ -24,6 +25,7 @@ impl Work {
     /// Of vehicles that train this model on these rows.
     pub fn federated(
         scenario: &Scenario,
+        world: &World,
         rows: &[Vec<u32>],
         model: &dyn Model,
         compressor: Option<&dyn Compressor>,
@@ -35,9 +37,19 @@ impl Work {
         let upload = update + bits(model.statistics().len()) + control;
 
         let per_sample = cycles_per_sample(scenario, model);
-        let own_task = |rows: &Vec<u32>| {
+        let on_air = scenario
+            .model
+            .upload_bits
+            .filter(|_| scenario.task.bits.is_none())
+            .map_or(1.0, |bits| bits / whole);
+        let own_task = |(rows, vehicle): (&Vec<u32>, VehicleId)| {
+            let measured_s = world
+                .device_row(vehicle)
+                .and_then(|row| scenario.fleet.devices[row].seconds_per_sample);
+            let per_sample = measured_s
+                .map_or(per_sample, |time_s| time_s * world.devices[vehicle.index()].max_cpu_hz);
             let samples = scenario.training.samples_trained(rows.len());
-            Task { cycles: per_sample * samples as f64, bits: upload }
+            Task { cycles: per_sample * samples as f64, bits: on_air * upload }
         };
         let workload = match scenario.task.bits {
             Some(bits) => Workload::Drawn {
@@ -46,9 +58,9 @@ impl Work {
                 upload_factor: upload / whole,
                 seed: scenario.root_seed().purpose("tasks"),
             },
-            None => Workload::Fixed(rows.iter().map(own_task).collect()),
+            None => Workload::Fixed(rows.iter().zip((0..).map(VehicleId)).map(own_task).collect()),
         };
-        Self { workload, model_bits: whole + control, period_s: None }
+        Self { workload, model_bits: on_air * (whole + control), period_s: None }
     }
 
     /// Of a station that trains on so many samples by itself, as fast as the fastest vehicle could.

@@ -51,7 +51,7 @@ impl Learner {
         let model = registry.models.make(&scenario.model.name, &workshop)?;
         let compressor =
             registry.compressors.make(&scenario.compression.method, &scenario.briefing())?;
-        let work = Work::federated(scenario, &rows, model.as_ref(), compressor.as_deref());
+        let work = Work::federated(scenario, world, &rows, model.as_ref(), compressor.as_deref());
         if let Some(curves) = curves {
             return Ok(Self { learning: Box::new(CurveLearning::new(curves)), work, memory: None });
         }

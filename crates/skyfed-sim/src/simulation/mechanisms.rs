@@ -1,9 +1,10 @@
 //! What is switched on in a run, in words.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
-use skyfed_core::{Dataset, Shape};
+use skyfed_core::{Dataset, Shape, VehicleId};
 use skyfed_fl::partition::Partition;
 use skyfed_io::data::some_of;
 use skyfed_io::run_folder::Mechanism;
@@ -38,6 +39,8 @@ impl Simulation {
         );
         let mut mechanisms =
             vec![("traffic", format!("{roads}, {} vehicles", self.vehicle_count()))];
+        mechanisms.extend(self.inputs().remarks.iter().cloned());
+        mechanisms.extend(self.devices_in_words());
         mechanisms.extend(fleet_mechanisms(scenario, word("channel", "spectrum")));
         let keys: &[(&str, &str, &str)] = match scenario.kind {
             Kind::Supervised => {
@@ -71,7 +74,6 @@ impl Simulation {
         };
         let uplink = [
             ("fading", "channel", "fading"),
-            ("blockage", "channel", "blockage"),
             ("selection", "selection", "method"),
             ("scheduler", "scheduler", "method"),
             ("mixing", "aggregation", "mixing"),
@@ -79,11 +81,42 @@ impl Simulation {
         ];
         mechanisms.extend((scenario.kind != Kind::Supervised).then_some(("sidelink", radio)));
         let keys = keys.iter().chain(uplink.iter().filter(|_| scenario.uses_uplink()));
+        mechanisms
+            .extend(self.channel_in_words(word("channel", "model"), word("channel", "blockage")));
         mechanisms.extend(keys.map(|&(name, section, key)| (name, word(section, key).into())));
         mechanisms
             .into_iter()
             .map(|(name, setting)| Mechanism { name: name.into(), setting })
             .collect()
+    }
+
+    fn devices_in_words(&self) -> Option<(&'static str, String)> {
+        let mut counts = BTreeMap::new();
+        for vehicle in (0..self.vehicle_count() as u32).map(VehicleId) {
+            *counts.entry(self.device_name(vehicle)).or_insert(0) += 1;
+        }
+        let in_words = |(name, count): (&Option<String>, _)| {
+            format!("{count} x {}", name.as_deref().unwrap_or("unlisted"))
+        };
+        let kinds: Vec<String> = counts.iter().map(in_words).collect();
+        (!self.scenario().fleet.devices.is_empty()).then(|| ("devices", some_of(&kinds)))
+    }
+
+    fn channel_in_words(&self, model: &str, blockage: &str) -> Vec<(&'static str, String)> {
+        let channel = &self.engine.world().channel;
+        let (is_3gpp, replayed) = (model.starts_with("tr36777"), channel.replay.vehicle_count());
+        let blockage = match &channel.buildings {
+            Some(skyline) => format!("{} buildings", skyline.buildings.len()),
+            None => if is_3gpp { model } else { blockage }.into(),
+        };
+        let remark = if is_3gpp { ", with a vehicle in place of the mast" } else { "" };
+        let all = [
+            (model != "log-distance", "path loss", format!("{model}{remark}")),
+            (replayed < self.vehicle_count(), "blockage", blockage),
+            (replayed > 0, "replay", format!("{replayed} of the vehicles have a measured signal")),
+        ];
+        let is_on = |(is_on, ..): &(bool, _, _)| *is_on && self.scenario().uses_uplink();
+        all.into_iter().filter(is_on).map(|(_, name, setting)| (name, setting)).collect()
     }
 }
 

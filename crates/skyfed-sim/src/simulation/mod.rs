@@ -66,7 +66,9 @@ impl Simulation {
             return Err(SettingError::new("selection.method", cause, remedy).into());
         }
         setup::check_stations(scenario)?;
-        let world = setup::build_world(scenario, inputs.trace.as_ref(), scenario.root_seed())?;
+        let world =
+            setup::build_world(scenario, inputs, inputs.trace.as_ref(), scenario.root_seed())?;
+        setup::check_buildings(&world)?;
         if scenario.kind != Kind::Sidelink {
             setup::check_coverage(scenario, &world, inputs.trace.as_deref())?;
         }

@@ -1,6 +1,6 @@
 //! A finished round as rows of the run folder.
 
-use skyfed_core::Candidate;
+use skyfed_core::{Candidate, VehicleId};
 use skyfed_fl::model::Evaluation;
 use skyfed_io::run_folder::{RoundRow, StationRow, UploadRow};
 use skyfed_world::Played;
@@ -56,6 +56,12 @@ impl Simulation {
         rows
     }
 
+    /// Its row's name in `fleet.devices`, or that row's number from 1.
+    pub(super) fn device_name(&self, vehicle: VehicleId) -> Option<String> {
+        let row = self.engine.world().device_row(vehicle)?;
+        Some(self.scenario.fleet.devices[row].name.clone().unwrap_or((row + 1).to_string()))
+    }
+
     fn upload_row(
         &self,
         cell @ Round { start, .. }: &Round,
@@ -92,8 +98,8 @@ impl Simulation {
             relay_energy_j: played.relay.map_or(0.0, |relay| relay.energy_j),
             staleness,
             upload_j: played.effort.upload_j,
-            device: None,
-            idle_j: 0.0,
+            device: self.device_name(vehicle.id),
+            idle_j: played.effort.idle_j,
         }
     }
 }

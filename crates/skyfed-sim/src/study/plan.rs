@@ -9,7 +9,7 @@ use skyfed_io::study_folder::ArmName;
 
 use super::grid::{self, Varied};
 use crate::fingerprint::fingerprint;
-use crate::scenario::{DataSettings, Loaded, Scenario, load};
+use crate::scenario::{Loaded, Scenario, load};
 use crate::setup::Memory;
 use crate::{Curves, Error, Inputs, Registry, Simulation};
 
@@ -94,7 +94,8 @@ impl Study {
 
         let mut arms: Vec<Arm> = Vec::new();
         for (id, loaded) in loaded {
-            let arm = read_unless_shared(&loaded.scenario, &arms, on_download)
+            let earlier: Vec<_> = arms.iter().map(|arm| (&arm.scenario, &arm.inputs)).collect();
+            let arm = Inputs::read_beside(&loaded.scenario, &earlier, on_download)
                 .and_then(|inputs| Arm::checked(&id, &loaded.scenario, inputs, registry));
             arms.push(arm.map_err(|error| in_arm(&id, blame_vary(loaded.locate(error), &varied)))?);
         }
@@ -220,34 +221,4 @@ fn in_arm(arm: &ArmName, mut error: Error) -> Error {
         *place = Some(format!("arm {:?}{within}", arm.name));
     }
     error
-}
-
-/// Takes the data set and the trace from earlier arms where they have them, and reads the rest.
-fn read_unless_shared(
-    scenario: &Scenario,
-    earlier: &[Arm],
-    on_download: &dyn Fn(&str),
-) -> Result<Inputs, Error> {
-    let source = |Scenario { kind, data, .. }: &Scenario| {
-        (*kind, data.set, data.path.clone(), data.file_options())
-    };
-    let same_data = earlier.iter().find(|arm| source(&arm.scenario) == source(scenario));
-    let paths =
-        |scenario: &Scenario| (scenario.mobility.trace.clone(), scenario.frl.scenes.clone());
-    let same_trace = earlier.iter().find(|arm| paths(&arm.scenario) == paths(scenario));
-    let mut unread = scenario.clone();
-    if same_data.is_some() {
-        unread.data = DataSettings::default();
-    }
-    if same_trace.is_some() {
-        (unread.mobility.trace, unread.frl.scenes) = (None, None);
-    }
-    let mut inputs = Inputs::read(&unread, on_download)?;
-    if let Some(arm) = same_data {
-        (inputs.data, inputs.legend) = (arm.inputs.data.clone(), arm.inputs.legend.clone());
-    }
-    if let Some(arm) = same_trace {
-        (inputs.trace, inputs.scenes) = (arm.inputs.trace.clone(), arm.inputs.scenes.clone());
-    }
-    Ok(inputs)
 }

@@ -232,7 +232,6 @@ fn engine(scenario: Scenario) -> Engine {
         terms,
         model_bits: 1e6,
         workload: Workload::Fixed(vec![Task { cycles: 5e9, bits: 1e6 }; fleet.vehicles]),
-        energy_budget_j: None,
         period_s: None,
         rounds: 20,
         stop_time_s: Some(30.0),

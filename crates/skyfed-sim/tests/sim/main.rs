@@ -1,11 +1,14 @@
 mod aggregators;
 mod buffering;
+mod calibration;
 mod data;
+mod devices;
 mod engine;
 mod fleet;
 mod flight;
 mod frl;
 mod learning;
+mod measured;
 mod methods;
 mod resuming;
 mod robust;

@@ -6,15 +6,22 @@
 pub mod fading;
 pub mod forecast;
 mod propagation;
+mod replay;
 mod settings;
 mod shadowing;
+mod skyline;
+mod tr36777;
+
+use std::sync::Arc;
 
 use rand::RngExt;
 use skyfed_core::{ChannelEstimate, Db, Point, Seed, Uav, VehicleId};
 
 use self::fading::{Rays, Rician};
-pub use self::settings::{Blockage, ChannelSettings, Downlink, Fading, Spectrum};
+pub use self::replay::Replay;
+pub use self::settings::{Blockage, ChannelSettings, Downlink, Fading, PathLoss, Spectrum};
 use self::shadowing::Shadowing;
+pub use self::skyline::Skyline;
 use crate::traffic::Leg;
 
 /// Under Doppler fading one pilot says little about an upload, so the UAV averages a few.
@@ -24,6 +31,7 @@ const PILOT_SPACING_S: f64 = 0.005;
 /// Where a vehicle is at one instant.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Place {
+    pub time_s: f64,
     pub position: Point,
     pub odometer_m: f64,
     pub speed_mps: f64,
@@ -32,6 +40,7 @@ pub struct Place {
 impl Place {
     pub fn on(leg: &Leg, time_s: f64) -> Self {
         Self {
+            time_s,
             position: leg.position(time_s),
             odometer_m: leg.odometer_at(time_s),
             speed_mps: leg.velocity.speed_mps(),
@@ -49,6 +58,9 @@ pub struct LocalMean {
 #[derive(Clone, Debug)]
 pub struct Channel {
     pub settings: ChannelSettings,
+    /// These decide a UAV's line of sight, in place of chance.
+    pub buildings: Option<Arc<Skyline>>,
+    pub replay: Replay,
     shadowing: Shadowing,
     rays: Rays,
     blockage_seed: Seed,
@@ -60,6 +72,8 @@ impl Channel {
     pub fn new(settings: &ChannelSettings, seed: Seed) -> Self {
         Self {
             settings: settings.clone(),
+            buildings: None,
+            replay: Replay::default(),
             shadowing: Shadowing::new(),
             rays: Rays::default(),
             blockage_seed: seed.purpose("blockage"),
@@ -96,13 +110,23 @@ impl Link<'_> {
         rank < settings.clear_probability(&self.uav, ground_m)
     }
 
+    pub fn is_replayed(&self) -> bool {
+        self.channel.replay.gain(self.vehicle, 0.0).is_some()
+    }
+
     pub fn local_mean(&self, place: Place) -> LocalMean {
+        if let Some(gain) = self.channel.replay.gain(self.vehicle, place.time_s) {
+            return LocalMean { gain, line_of_sight: true };
+        }
         let settings = &self.channel.settings;
         let ground_m = self.uav.position.distance_m(place.position);
-        let line_of_sight = self.line_of_sight(ground_m, place.odometer_m);
+        let line_of_sight = match &self.channel.buildings {
+            Some(buildings) if !self.uav.roadside => buildings.is_clear(place.position, &self.uav),
+            _ => self.line_of_sight(ground_m, place.odometer_m),
+        };
         let distance_m = (ground_m.powi(2) + self.uav.altitude_m.powi(2)).sqrt();
         let mut gain = settings.station_gain(&self.uav, distance_m, line_of_sight);
-        let deviation = settings.shadowing_at(&self.uav);
+        let deviation = settings.shadowing_at(&self.uav, line_of_sight);
         if deviation.0 > 0.0 {
             let lengths = place.odometer_m / settings.shadowing_length_m;
             let shadow = self.channel.shadowing.at(self.seed(self.channel.shadowing_seed), lengths);

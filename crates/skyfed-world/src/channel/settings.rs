@@ -34,6 +34,16 @@ pub enum Spectrum {
     Shared,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum PathLoss {
+    LogDistance,
+    AlHourani,
+    Tr36777Rma,
+    Tr36777Uma,
+    Tr36777Umi,
+}
+
 /// The radio link between a vehicle and a station.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -68,15 +78,26 @@ pub struct ChannelSettings {
     pub csi_age_ms: f64,
     /// Whether the model's broadcast crosses the channel or takes no time.
     pub downlink: Downlink,
+    /// The most that one link carries in either direction; if unset, there is no cap.
+    #[schemars(range(min = 1, max = 1e13))]
+    pub max_rate_bps: Option<f64>,
+    /// A UAV's path loss: by the keys below, by Al-Hourani's table, or by a scenario of TR 36.777.
+    pub model: PathLoss,
+    /// For log-distance: the loss grows by 10 times this for each tenfold distance.
+    #[schemars(range(min = 0, max = 8))]
+    pub path_loss_exponent: f64,
+    /// For log-distance: the loss at 1 m; if unset, that of free space.
+    #[schemars(range(min = -100, max = 200))]
+    pub intercept_db: Option<Db>,
     /// The surroundings, which set the chance of line of sight at each elevation.
     pub blockage: Blockage,
     /// The stretch of road along which the same obstacle stands.
     #[schemars(range(min = 1, max = 1e6))]
     pub blockage_length_m: f64,
-    /// The loss beyond free space in line of sight.
+    /// For log-distance: the further loss in line of sight.
     #[schemars(range(min = -30, max = 200))]
     pub los_loss_db: Db,
-    /// The loss beyond free space when blocked.
+    /// For log-distance: the further loss when blocked.
     #[schemars(range(min = -30, max = 200))]
     pub nlos_loss_db: Db,
     /// The standard deviation of log-normal shadowing.
@@ -104,6 +125,10 @@ impl Default for ChannelSettings {
             rician_factor: 10.0,
             csi_age_ms: 100.0,
             downlink: Downlink::Broadcast,
+            max_rate_bps: None,
+            model: PathLoss::LogDistance,
+            path_loss_exponent: 2.0,
+            intercept_db: None,
             blockage: Blockage::Urban,
             blockage_length_m: 50.0,
             los_loss_db: Db(1.0),
@@ -122,6 +147,11 @@ impl ChannelSettings {
             Spectrum::Split => self.bandwidth_hz / stations as f64,
             Spectrum::Shared => self.bandwidth_hz,
         }
+    }
+
+    #[inline]
+    pub fn rate_cap_bps(&self) -> f64 {
+        self.max_rate_bps.unwrap_or(f64::INFINITY)
     }
 
     pub fn noise_w_per_hz(&self) -> f64 {

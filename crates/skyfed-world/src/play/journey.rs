@@ -9,6 +9,8 @@ use crate::{Air, World};
 
 /// Path loss, blockage and shadowing are held over this much road.
 const SLICE_M: f64 = 2.0;
+/// A replayed signal changes even while its vehicle stands.
+const REPLAYED_SLICE_S: f64 = 0.02;
 /// Twice the Nyquist rate of the fading's power.
 const SAMPLES_PER_WAVELENGTH: f64 = 8.0;
 /// An upload planned to end on the deadline must not be lost to rounding.
@@ -22,12 +24,14 @@ pub(super) struct Radio {
     pub power_w: f64,
     pub bandwidth_hz: f64,
     pub noise_w_per_hz: f64,
+    pub max_rate_bps: f64,
 }
 
 impl Radio {
     #[inline]
     pub fn rate_bps(&self, gain: f64) -> f64 {
         shannon_rate_bps(self.bandwidth_hz, self.power_w, gain, self.noise_w_per_hz)
+            .min(self.max_rate_bps)
     }
 }
 
@@ -115,6 +119,7 @@ impl<'a> Journey<'a> {
             power_w: self.world.broadcast_power_w,
             bandwidth_hz: self.world.band_hz,
             noise_w_per_hz: self.world.noise_w_per_hz + self.air.downlink_w_per_hz(self.vehicle),
+            max_rate_bps: self.world.channel.settings.rate_cap_bps(),
         };
         self.transfer(self.start.model_bits, radio).0
     }
@@ -129,7 +134,8 @@ impl<'a> Journey<'a> {
 
     pub fn uplink(&self, power_w: f64, bandwidth_hz: f64) -> Radio {
         let interference = self.air.uplink_w_per_hz(self.uav.id, self.start.uav);
-        Radio { power_w, bandwidth_hz, noise_w_per_hz: self.world.noise_w_per_hz + interference }
+        let noise_w_per_hz = self.world.noise_w_per_hz + interference;
+        Radio { power_w, bandwidth_hz, noise_w_per_hz, max_rate_bps: self.start.max_upload_bps }
     }
 
     /// Returns the time on the air. The vehicle keeps its own share of the band at any station.
@@ -204,11 +210,12 @@ impl<'a> Journey<'a> {
         }
         let doppler_step_m = (settings.fading == Fading::Doppler)
             .then(|| settings.wavelength_m() / SAMPLES_PER_WAVELENGTH);
+        let replayed_hz = if link.is_replayed() { REPLAYED_SLICE_S.recip() } else { 0.0 };
         let mut send = |gain, duration_s| carry(&mut bits, radio.rate_bps(gain), duration_s);
         let taken_s =
             self.clock.drive(traffic, (self.uav, self.vehicle), |leg, from_s, piece_s| {
                 let speed_mps = leg.velocity.speed_mps();
-                even_steps(piece_s, speed_mps / SLICE_M, |offset_s, slice_s| {
+                even_steps(piece_s, (speed_mps / SLICE_M).max(replayed_hz), |offset_s, slice_s| {
                     let place = Place::on(leg, from_s + offset_s);
                     let Some(step_m) = doppler_step_m else {
                         return send(link.local_mean(place).gain, slice_s);

@@ -43,6 +43,8 @@ pub struct RoundStart {
     pub time_s: f64,
     pub deadline_s: f64,
     pub model_bits: f64,
+    /// Infinite if uploads have no cap.
+    pub max_upload_bps: f64,
 }
 
 /// An update whose vehicle changed station on the way.
@@ -176,6 +178,7 @@ impl World {
             upload_s: sent_s + relayed_s,
             compute_j: device.compute_power_w(allocation.cpu_share) * compute_s,
             upload_j: power_w * sent_s,
+            idle_j: 0.0,
         };
         let outcome = journey.clock.lost.unwrap_or(Outcome::Delivered);
         Played { download_s, effort, queue_s: 0.0, handover: journey.handover, relay, outcome }

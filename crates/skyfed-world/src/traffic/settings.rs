@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skyfed_core::reading::{Columns, Entry, Role, TimeFormat, Unit};
 
 pub(super) const DENSITY_KEY: &str = "mobility.density_per_m";
 
@@ -31,12 +32,45 @@ pub struct MobilitySettings {
     /// Vehicles per metre of road, all lanes together; the map grows with the fleet to keep it.
     #[schemars(range(min = 0.0001, max = 0.6))]
     pub density_per_m: f64,
-    /// A SUMO FCD file (XML, or gzipped) whose vehicles replace the generated traffic.
+    /// SUMO FCD, ns-2 movements, or a table or folder of positions; it replaces generated traffic.
     pub trace: Option<PathBuf>,
+    /// For tables: the name or number of each column that does not have a usual name.
+    #[schemars(schema_with = "Role::trace_schema")]
+    pub columns: Columns,
+    /// For tables: what the times are, where the file does not show it.
+    pub time_format: TimeFormat,
+    /// What the trace's x and y are in; if unset, the file's values and header decide.
+    pub coordinates: Option<Unit>,
+    /// Keeps the trace from one time to another on its own clock: seconds, or dates in quotes.
+    pub window: Option<[Entry; 2]>,
+    /// Keeps [least x, least y, most x, most y] of the trace, in its own metres or degrees.
+    #[schemars(inner(range(min = -1e8, max = 1e8)))]
+    pub area: Option<[f64; 4]>,
+    /// A vehicle is absent between positions farther apart in time; if unset, its usual step decides.
+    #[schemars(range(min = 1e-3, max = 1e9))]
+    pub max_gap_s: Option<f64>,
+    /// A SUMO polygon file, whose buildings then decide a UAV's line of sight.
+    pub buildings: Option<PathBuf>,
+    /// The height of a building that gives none.
+    #[schemars(range(min = 1, max = 1000))]
+    pub building_height_m: f64,
 }
 
 impl Default for MobilitySettings {
     fn default() -> Self {
-        Self { roads: Roads::Grid, speed_kmh: 50.0, density_per_m: 0.005, trace: None }
+        Self {
+            roads: Roads::Grid,
+            speed_kmh: 50.0,
+            density_per_m: 0.005,
+            trace: None,
+            columns: Columns::new(),
+            time_format: TimeFormat::Auto,
+            coordinates: None,
+            window: None,
+            area: None,
+            max_gap_s: None,
+            buildings: None,
+            building_height_m: 12.0,
+        }
     }
 }

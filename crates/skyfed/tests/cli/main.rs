@@ -1,4 +1,5 @@
 mod compare;
+mod files;
 mod fixtures;
 mod resume;
 mod run;

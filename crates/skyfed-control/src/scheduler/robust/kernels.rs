@@ -63,10 +63,17 @@ fn nats_per_hz_s(snr: f32, fading_share: f32) -> f32 {
 /// In each future, how long Eq. 6 takes to carry so many nats a hertz, and how many of them are left
 /// if the spells run out first.
 #[inline(always)]
-pub(super) fn transfer(spells: &[Spell], snr_per_gain: f32, nats: f32) -> (PerFuture, PerFuture) {
+pub(super) fn transfer(
+    spells: &[Spell],
+    snr_per_gain: f32,
+    nats: f32,
+    most_per_s: f32,
+) -> (PerFuture, PerFuture) {
     let (mut taken_s, mut left) = ([0.0; FUTURES], [nats; FUTURES]);
     for Spell { duration_s, gain, fading_share } in spells {
-        let rate = per_future(|at| nats_per_hz_s(snr_per_gain * gain[at], fading_share[at]));
+        let rate = per_future(|at| {
+            nats_per_hz_s(snr_per_gain * gain[at], fading_share[at]).min(most_per_s)
+        });
         let mut unfinished = false;
         for at in 0..FUTURES {
             let needed_s = left[at] / rate[at];

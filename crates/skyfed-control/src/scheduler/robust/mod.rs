@@ -16,7 +16,7 @@ use skyfed_world::traffic::MobilitySettings;
 
 use self::outlook::{Choice, Duty, Outlook};
 use self::search::Search;
-use crate::allocation::{Job, best_effort};
+use crate::allocation::{Job, best_effort, idle_power_w};
 
 /// The searches stop when they could save at most this share of the cost.
 const TOLERANCE: f64 = 4e-3;
@@ -135,7 +135,7 @@ impl Robust {
         start: &[Allocation],
         bandwidth_hz: impl Fn(&Allocation) -> f64,
     ) -> (f64, Vec<Part>) {
-        let (latency, deadline_s) = (terms.weights.latency, terms.deadline_s);
+        let (latency, deadline_s) = (terms.weights.cost(idle_power_w(jobs), 1.0), terms.deadline_s);
         let (mut steady_j, mut steady_s, mut soonest_s) = (0.0, 0.0_f64, 0.0_f64);
         let mut parts = Vec::with_capacity(outlooks.len());
         for ((outlook, job), start) in outlooks.iter().zip(jobs).zip(start) {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use skyfed_core::{Candidate, Observation, RoundTerms, gain_for_rate, shannon_rate_bps};
+use skyfed_core::{Candidate, Observation, RoundTerms, gain_for_rate};
 use skyfed_world::channel::forecast::{FUTURES, Forecast, PerFuture, Spell, Timing, per_future};
 
 use super::Robust;
@@ -70,8 +70,7 @@ impl<'a> Outlook<'a> {
         let broadcast_w =
             robust.broadcast_power_w * (terms.noise_w_per_hz / vehicle.downlink_noise_w_per_hz);
         let band_hz = terms.bandwidth_hz;
-        let broadcast_bps =
-            |gain| shannon_rate_bps(band_hz, broadcast_w, gain, terms.noise_w_per_hz);
+        let broadcast_bps = |gain| terms.rate_bps(band_hz, broadcast_w, gain);
         let model_bits = vehicle.download_s * broadcast_bps(estimate.gain);
         let typical = Job::new(*device, *task, estimate.mean_gain, 0.0);
         let timing = Timing {
@@ -103,9 +102,11 @@ impl<'a> Outlook<'a> {
         hz: f64,
     ) -> (PerFuture, PerFuture) {
         let snr_per_gain = (power_w / (self.terms.noise_w_per_hz * hz)) as f32;
+        let [nats, most_per_s] =
+            [bits, self.terms.max_rate_bps].map(|bits| (bits * LN_2 / hz) as f32);
         vectorised(
             #[inline(always)]
-            || kernels::transfer(spells, snr_per_gain, (bits * LN_2 / hz) as f32),
+            || kernels::transfer(spells, snr_per_gain, nats, most_per_s),
         )
     }
 

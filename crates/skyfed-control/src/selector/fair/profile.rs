@@ -1,7 +1,7 @@
 //! What a selector that learns sees of a vehicle.
 
 use serde::{Deserialize, Serialize};
-use skyfed_core::{Candidate, Observation, shannon_rate_bps};
+use skyfed_core::{Candidate, Observation};
 
 pub const FEATURES: usize = 10;
 
@@ -39,8 +39,7 @@ pub fn profile(
 ) -> Profile {
     let Candidate { device, task, estimate, history, .. } = vehicle;
     let (terms, hz) = (&in_range.terms, in_range.terms.bandwidth_hz / count as f64);
-    let rate_bps =
-        shannon_rate_bps(hz, device.max_power_w, estimate.mean_gain, terms.noise_w_per_hz);
+    let rate_bps = terms.rate_bps(hz, device.max_power_w, estimate.mean_gain);
     let against = |value: f64, middling: f64| (1.0 + middling / value).recip();
     [
         record.mean(),

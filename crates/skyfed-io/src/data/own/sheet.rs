@@ -23,7 +23,7 @@ pub(super) fn read(path: &Path, options: &FileOptions) -> Result<Collection, Inp
         let cause = format!("no header near the top has a label column ({wanted}) beside others");
         InputError::new(path, cause, "add a row of column names, or set data.label_column")
     })?;
-    let header = table.names.clone();
+    let header = table.layout.names.clone();
     let columns = Columns::find(&header, options)
         .map_err(|(cause, fix)| InputError::new(path, cause, fix))?;
     let sheet = Sheet { path, header: &header, columns: &columns };

@@ -110,8 +110,8 @@ impl<'a> Walk<'a> {
         self.obstacles += usize::from(self.spells > 0 && stretch(middle_m) > stretch(self.at_m));
 
         let rho = (-(middle_m - self.at_m) / settings.shadowing_length_m).exp();
-        let fresh =
-            (settings.shadowing_at(self.uav).ratio().ln() * (1.0 - rho * rho).sqrt()) as f32;
+        let fresh = (settings.shadowing_at(self.uav, estimate.line_of_sight).ratio().ln()
+            * (1.0 - rho * rho).sqrt()) as f32;
         let (shadow_normals, fading_normals) =
             (&self.shadow_normals[self.spells], &self.fading_normals[self.spells]);
         self.shadow =

@@ -9,7 +9,9 @@ use skyfed::scenario::{self, Loaded};
 use skyfed::study::Design;
 use skyfed::{Error, Registry};
 
-const DEFAULT_PRESET: &str = "city";
+use crate::files::{CalibrateArguments, InspectArguments};
+
+pub const DEFAULT_PRESET: &str = "city";
 
 /// Simulates and optimises federated learning between vehicles and UAVs.
 #[derive(Parser)]
@@ -45,6 +47,10 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Show what is read from a trace, a radio log, buildings or a data set, and what is left out
+    Inspect(InspectArguments),
+    /// Fit the channel to a drive or flight log
+    Calibrate(CalibrateArguments),
     /// Print a scenario with every setting explained, to save and edit
     Init {
         #[command(flatten)]

@@ -3,6 +3,7 @@
 mod arguments;
 mod compare;
 mod failure;
+mod files;
 mod resumable;
 mod run;
 mod terminal;
@@ -40,6 +41,8 @@ fn execute(command: Command) -> Result<(), Failure> {
             let scenario = scenario.load(None, &registry)?.scenario;
             print(scenario::to_toml(&scenario, &registry, Comments::With).trim_end())
         }
+        Command::Inspect(arguments) => files::inspect(&arguments, &registry),
+        Command::Calibrate(arguments) => files::calibrate(&arguments, &registry),
         Command::Solve { file, .. } => print_json(&skyfed::solve_file(&file)?),
         Command::Report { folder } => print(report::write_report(&folder)?.display()),
         Command::Schema => print_json(&scenario::scenario_schema(&registry)),

@@ -77,7 +77,9 @@ fn warning(summary: &Summary, cohort: usize) -> Option<&'static str> {
             "most rounds left the model as it was; if rounds.csv has non_finite updates, lower the learning rate",
         )
     } else if summary.uploads > 0 && summary.contributors < summary.vehicles.min(cohort as u64) {
-        Some("few vehicles came into range before the run stopped; raise rounds or uav.radius_m")
+        Some(
+            "few vehicles came into range before the run stopped; raise rounds or uav.radius_m, or start a trace later with mobility.window",
+        )
     } else {
         None
     }

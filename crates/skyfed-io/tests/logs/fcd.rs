@@ -1,14 +1,15 @@
 //! The SUMO FCD reader.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use rand::RngExt;
-use skyfed_core::{Fix, Point, Seed, Trace};
-use skyfed_io::{InputError, trace};
+use skyfed_core::reading::{Entry, Unit};
+use skyfed_core::{Fix, Point};
+use skyfed_io::trace::Options;
+
+use crate::{
+    assert_refused, driven_m, gzip, read, read_named, read_path, read_with, spell_times, test_data,
+};
 
 const GEO: &str =
     r#"<!-- by SUMO <configuration><fcd-output.geo value="true"/></configuration> -->"#;
@@ -35,43 +36,6 @@ fn one_move(header: &str, from: (f64, f64), to: (f64, f64)) -> String {
 
 fn plain() -> String {
     one_move("", (-500.5, 20.0), (-490.5, 20.0))
-}
-
-fn read_named(name: &str, bytes: impl AsRef<[u8]>) -> Result<Trace, InputError> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join(name);
-    std::fs::write(&path, bytes).unwrap();
-    trace::read(&path)
-}
-
-fn read(bytes: impl AsRef<[u8]>) -> Result<Trace, InputError> {
-    read_named("trace.xml", bytes)
-}
-
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
-
-fn spells(trace: &Trace) -> impl Iterator<Item = &Vec<Fix>> {
-    trace.tracks.iter().flat_map(|track| &track.spells)
-}
-
-fn spell_times(trace: &Trace, track: usize) -> Vec<Vec<f64>> {
-    let times = |spell: &Vec<Fix>| spell.iter().map(|fix| fix.time_s).collect();
-    trace.tracks[track].spells.iter().map(times).collect()
-}
-
-fn driven_m(trace: &Trace) -> f64 {
-    let legs = spells(trace).flat_map(|spell| spell.windows(2));
-    legs.map(|leg| leg[0].position.distance_m(leg[1].position)).sum()
-}
-
-#[track_caller]
-fn assert_refused(result: Result<Trace, InputError>, line: Option<u64>, cause: &str) {
-    let error = result.unwrap_err();
-    assert!(error.cause.contains(cause) && error.line == line, "{error}");
 }
 
 #[test]
@@ -249,12 +213,13 @@ fn other_files_are_named_for_what_they_are() {
     assert_refused(read(utf16), None, "not UTF-8");
     assert_refused(read(gzip(&plain())), None, "gzipped");
     assert_refused(read_named("t.xml.gz", plain()), None, "cannot read");
-    assert_refused(trace::read(Path::new("no/such/trace.xml")), None, "cannot read");
+    assert_refused(read_path(Path::new("no/such/trace.xml")), None, "cannot read");
     for (text, line, cause) in [
         ("", None, "empty"),
-        ("hello", None, "not XML"),
-        ("timestep_time;vehicle_id;vehicle_x\n0;a;1", None, "CSV"),
-        ("$node_(0) set X_ 10.3", None, "ns-2"),
+        ("hello", None, "no header"),
+        ("timestep_time;vehicle_id;vehicle_x\n0;a;1", None, "mobility.columns.y"),
+        ("$node_(0) set X_ 10.3", None, "no starting position"),
+        ("PAR1\0", None, "Parquet"),
         ("\n<net version=\"1.9\"/>", Some(2), "road network"),
         ("<routes><vehicle id=\"a\"/></routes>", Some(1), "route file"),
         ("<fcd-export/>", None, "no time steps"),
@@ -281,24 +246,62 @@ fn a_file_cut_anywhere_is_refused() {
 }
 
 #[test]
-fn a_damaged_file_is_refused_or_still_a_valid_trace() {
-    let mut stream = Seed::new(0).stream();
-    let cars = |x| [("a", x, 52.5), ("b", x, 52.51)];
-    let clean = fcd(GEO, &[(0.0, &cars(13.33)), (1.0, &cars(13.3301)), (2.0, &cars(13.3302))]);
-    for _ in 0..1000 {
-        let mut bytes = clean.clone().into_bytes();
-        let at = stream.random_range(0..bytes.len());
-        bytes[at] = b"<>/\"&-:e.09 \xff"[stream.random_range(0..13)];
-        let Ok(trace) = read(bytes) else { continue };
-        for spell in spells(&trace) {
-            assert!(!spell.is_empty() && spell.is_sorted_by(|a, b| a.time_s < b.time_s));
-            assert!(spell.iter().all(|fix| fix.position.distance_m(Point::default()) <= 300e3));
-        }
+fn the_csv_form_gives_the_same_trace() {
+    let xml = read(fcd(
+        NOT_GEO,
+        &[
+            (0.0, &[]),
+            (1.0, &[("0", 500.0, 7.0), ("1", 900.0, 7.0)]),
+            (2.0, &[("0", 510.0, 7.0), ("1", 910.0, 7.0)]),
+            (3.0, &[("0", 520.0, 7.0)]),
+            (4.0, &[("0", 530.0, 7.0), ("1", 930.0, 7.0)]),
+        ],
+    ))
+    .unwrap();
+    // A person may have a vehicle's id.
+    let rows = "0.00;;;;;;;\n1.00;0;500;7;car;1;a_0;\n1.00;1;900;7;car;1;a_0;\n1.00;0;5;5;walker;1;;a\n\
+                2.00;0;510;7;car;1;a_0;\n2.00;1;910;7;car;1;a_0;\n3.00;0;520;7;car;1;a_0;\n\
+                4.00;0;530;7;car;1;a_0;\n4.00;1;930;7;car;1;a_0;\n";
+    let plain = "time;id;x;y;type;pos;lane;edge\n";
+    let tagged = plain.replace(';', ";vehicle_").replace("time", "timestep_time");
+    let mesoscopic = rows.replace("a_0;", ";a").replace("walker", "DEFAULT_PEDTYPE");
+    for text in
+        [format!("{plain}{rows}"), format!("{tagged}{rows}"), format!("{tagged}{mesoscopic}")]
+    {
+        assert_eq!(read(&text).unwrap(), xml, "{text}");
     }
 }
 
-fn sumo_file(name: &str) -> PathBuf {
-    Path::new(&std::env::var_os("SKYFED_TEST_DATA").unwrap()).join("sumo").join(name)
+#[test]
+fn a_window_and_an_area_are_cut_out() {
+    let cars: Vec<_> =
+        [400.0, 410.0, 460.0, 420.0, 430.0, 440.0, 445.0].map(|x| [("a", x, 9.0)]).into();
+    let text = fcd(
+        "",
+        &cars.iter().zip(10..).map(|(cars, time)| (f64::from(time), &cars[..])).collect::<Vec<_>>(),
+    );
+    let window = |from, to| Some([Entry::Number(from), Entry::Number(to)]);
+    let options = Options {
+        window: window(10.0, 15.0),
+        area: Some([0.0, 0.0, 450.0, 10.0]),
+        ..Options::default()
+    };
+    let reading = read_with(&text, &options).unwrap();
+    assert_eq!(spell_times(&reading.trace, 0), [vec![10.0, 11.0], vec![13.0, 14.0, 15.0]]);
+    assert_eq!(reading.account.left_out.values().collect::<Vec<_>>(), [&1, &1]);
+
+    let late = Options { window: window(20.0, 30.0), ..Options::default() };
+    assert_refused(read_with(&text, &late), None, "runs from 10 s to 16 s");
+    let aside = Options { area: Some([0.0, 0.0, 1.0, 1.0]), ..Options::default() };
+    assert_refused(read_with(&text, &aside), None, "within [400, 9, 460, 9]");
+}
+
+#[test]
+fn a_setting_settles_the_unit() {
+    let text = one_move("", (13.33, 52.5), (13.34, 52.5));
+    assert_refused(read(&text), None, "mobility.coordinates");
+    let options = Options { coordinates: Some(Unit::Metres), ..Options::default() };
+    assert_abs_diff_eq!(driven_m(&read_with(&text, &options).unwrap().trace), 0.01, epsilon = 1e-9);
 }
 
 /// Expected values are from Python's ElementTree, with pyproj's geodesics for traces in degrees.
@@ -313,12 +316,12 @@ fn real_traces_match_an_independent_count() {
         ("others/ns3-project.fcd.xml.gz", 97, 10_843, 999.0, [3862.89, 5739.27, 151_793.80]),
         ("others/sumo-0.25.fcd.xml.gz", 1, 1215, 1215.0, [30_641.78, 7648.97, 31_711.48]),
     ] {
-        let trace = trace::read(&sumo_file(name)).unwrap();
+        let trace = read_path(&test_data("sumo").join(name)).unwrap();
         assert_eq!((trace.start_s, trace.end_s), (0.0, end_s), "{name}");
-        assert_eq!((trace.tracks.len(), spells(&trace).count()), (vehicles, vehicles), "{name}");
-        assert_eq!(spells(&trace).flatten().count(), fixes, "{name}");
+        assert_eq!((trace.tracks.len(), trace.spells().count()), (vehicles, vehicles), "{name}");
+        assert_eq!(trace.spells().flatten().count(), fixes, "{name}");
         let extent_m = |coordinate: fn(&Fix) -> f64| {
-            let values = || spells(&trace).flatten().map(coordinate);
+            let values = || trace.spells().flatten().map(coordinate);
             values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min)
         };
         let measured =
@@ -334,11 +337,10 @@ fn real_traces_match_an_independent_count() {
 fn real_files_without_a_trace_are_refused_with_the_true_cause() {
     for (name, cause) in [
         ("others/no-timesteps.fcd.xml", "no time steps"),
-        ("others/ns3-project.ns2.tcl.gz", "ns-2"),
         ("hersfeld.net.xml.gz", "road network"),
         ("hersfeld.buildings.poly.xml.gz", "polygon file"),
     ] {
-        let error = trace::read(&sumo_file(name)).unwrap_err();
+        let error = read_path(&test_data("sumo").join(name)).unwrap_err();
         assert!(error.cause.contains(cause), "{error}");
     }
 }
