@@ -118,6 +118,7 @@ pub enum TimeFormat {
     Minutes,
     Hours,
     Days,
+    Hhmmss,
     DayFirst,
     MonthFirst,
 }
@@ -126,6 +127,7 @@ pub enum TimeFormat {
 #[serde(rename_all = "kebab-case")]
 pub enum Unit {
     Metres,
+    Feet,
     // Longitude in x and latitude in y.
     Degrees,
 }

@@ -33,15 +33,8 @@ pub struct Deal {
 }
 
 impl Deal {
-    /// The rows of each vehicle, given where it starts. None is empty. Only [`Partition::Owner`]
-    /// reads `owners`, the vehicle of each row, among which every vehicle must be.
-    pub fn deal(
-        &self,
-        labels: &[u16],
-        owners: &[u32],
-        homes: &[Point],
-    ) -> Result<Vec<Vec<u32>>, SettingError> {
-        let (samples, vehicles) = (labels.len(), homes.len());
+    /// How many samples the fleet will hold, if they can be dealt.
+    pub fn count(&self, samples: usize, vehicles: usize) -> Result<usize, SettingError> {
         let dealt = self.samples_per_vehicle.map_or(samples, |each| each.saturating_mul(vehicles));
         if dealt < vehicles {
             return Err(SettingError::new(
@@ -54,7 +47,19 @@ impl Deal {
             let cause = format!("the fleet would hold {dealt} samples; the limit is {MOST_DEALT}");
             return Err(SettingError::new("data.samples_per_vehicle", cause, "lower it"));
         }
+        Ok(dealt)
+    }
 
+    /// The rows of each vehicle, given where it starts. None is empty. Only [`Partition::Owner`]
+    /// reads `owners`, the vehicle of each row, among which every vehicle must be.
+    pub fn deal(
+        &self,
+        labels: &[u16],
+        owners: &[u32],
+        homes: &[Point],
+    ) -> Result<Vec<Vec<u32>>, SettingError> {
+        let (samples, vehicles) = (labels.len(), homes.len());
+        let dealt = self.count(samples, vehicles)?;
         let seed = self.seed.purpose("partition");
         let mut rows: Vec<u32> = (0..samples as u32).collect();
         rows.shuffle(&mut seed.stream());

@@ -7,7 +7,9 @@ use serde_json::{Map, Value};
 use crate::input::{InputError, quoted};
 use crate::table::{Table, plain};
 
-const MOST_ROWS: usize = 100_000;
+/// With these, the saved scenario that holds the rows stays within its own limit.
+const LONGEST_CELL_BYTES: usize = 64;
+const MOST_ROWS: usize = 10_000;
 
 /// A row's line, and its cells that hold something.
 pub type DeviceRow = (u64, Map<String, Value>);
@@ -42,6 +44,14 @@ pub fn read(path: &Path, keys: &[&str]) -> Result<Vec<DeviceRow>, InputError> {
                 cause,
                 "give devices that are alike one row, with a count",
             ));
+        }
+        if row.sums_up(0) {
+            let cause = "this row looks like a summary of the others";
+            return Err(InputError::new(path, cause, "remove it").at_line(row.line));
+        }
+        if row.cells().any(|cell| cell.len() > LONGEST_CELL_BYTES) {
+            let cause = format!("a cell passes the limit of {LONGEST_CELL_BYTES} bytes");
+            return Err(InputError::new(path, cause, "shorten it").at_line(row.line));
         }
         let mut cells = Map::new();
         for &(place, key) in columns.iter().filter(|(place, _)| !row.cell(*place).is_empty()) {

@@ -198,7 +198,7 @@ impl Calibration {
             &line("shadowing_db", Some(self.shadowing_db), 20.0, ""),
             &line("shadowing_length_m", length_m, 1e6, "the samples do not show it"),
             "# What was measured already holds the obstacles and the antennas.\n",
-            "blockage = \"none\"\nlos_loss_db = 0\n",
+            "blockage = \"none\"\nlos_loss_db = 0\nnlos_loss_db = 0\n",
             if self.intercept_db.is_some() { "antenna_gain_db = 0\n" } else { "" },
         ]
         .concat()

@@ -37,7 +37,7 @@ impl InputError {
 }
 
 /// What is wrong with a file, before its name and line are attached.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fault {
     cause: String,
     remedy: String,

@@ -17,7 +17,7 @@ fn text_loses_its_byte_order_mark_and_must_be_small_utf8() {
     let error = read_text(&path).unwrap_err();
     assert_eq!((error.line, error.cause.as_str()), (Some(3), "it is not UTF-8 text"));
 
-    File::create(&path).unwrap().set_len((64 << 20) + 1).unwrap();
+    File::create(&path).unwrap().set_len((16 << 20) + 1).unwrap();
     assert!(read_text(&path).unwrap_err().cause.contains("16 MiB"));
 }
 

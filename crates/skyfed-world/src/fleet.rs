@@ -31,7 +31,7 @@ pub struct FleetSettings {
     #[schemars(range(min = 1e-6, max = 1e12))]
     pub energy_budget_j: Option<f64>,
     /// Your own hardware, as rows with the keys below or as the path of a CSV file with such columns.
-    #[schemars(length(min = 0, max = 100_000), extend("type" = ["array", "string"]))]
+    #[schemars(length(min = 0, max = 10_000), extend("type" = ["array", "string"]))]
     pub devices: Vec<DeviceSettings>,
 }
 
@@ -71,6 +71,11 @@ pub struct DeviceSettings {
 }
 
 impl DeviceSettings {
+    /// `None` for a kind, which shares the vehicles that are left.
+    pub fn fixed_count(&self) -> Option<usize> {
+        self.count.or(self.position().map(|_| 1))
+    }
+
     pub fn position(&self) -> Option<Point> {
         Some(Point::new(self.x_m?, self.y_m?))
     }
@@ -91,6 +96,15 @@ impl Default for FleetSettings {
 }
 
 impl FleetSettings {
+    /// The size of the fleet that the table gives by itself, if every row says how many it is.
+    pub fn counted_devices(&self) -> Option<usize> {
+        self.devices
+            .iter()
+            .map(DeviceSettings::fixed_count)
+            .sum::<Option<usize>>()
+            .filter(|&count| count > 0)
+    }
+
     /// The row of each static node. They come last in the fleet, in this order.
     fn node_rows(&self) -> impl Iterator<Item = usize> {
         let rows = self.devices.iter().enumerate().filter(|(_, row)| row.position().is_some());

@@ -37,7 +37,8 @@ impl Search<'_> {
             )
         })?;
         let mut places = Places::new();
-        for (&role, entry) in self.given {
+        let is_none = |entry: &Entry| matches!(entry, Entry::Text(text) if text == "none");
+        for (&role, entry) in self.given.iter().filter(|(_, entry)| !is_none(entry)) {
             let place = self.place_of(role, entry, &layout.names)?;
             if let Some((other, _)) = places.iter().find(|(_, taken)| **taken == place) {
                 let cause = format!(
@@ -49,8 +50,9 @@ impl Search<'_> {
             }
             places.insert(role, place);
         }
-        if layout.names.iter().all(String::is_empty) && self.given.is_empty() {
+        if layout.names.iter().all(String::is_empty) && places.is_empty() {
             places = self.guess(&layout.sample)?;
+            places.retain(|role, _| !self.given.contains_key(role));
         }
         for &role in self.roles.iter().filter(|role| !self.given.contains_key(role)) {
             let mut free = usually_named(role, &layout.names);

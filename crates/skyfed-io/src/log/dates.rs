@@ -53,7 +53,8 @@ pub(super) fn after_date_s(text: &str) -> Option<f64> {
     let offset = |format| Some(BrokenDownTime::parse(format, zone).ok()?.offset()?.seconds());
     let offset_s =
         if zone.is_empty() { 0 } else { ["%:z", "%z", "%:::z"].into_iter().find_map(offset)? };
-    Some(clock_s(clock.trim_end(), 2)? - f64::from(offset_s))
+    let with_colons = (!clock.contains(':')).then(|| clock.replacen('.', ":", 2));
+    Some(clock_s(with_colons.as_deref().unwrap_or(clock).trim_end(), 2)? - f64::from(offset_s))
 }
 
 /// `[days:]hours:minutes:seconds`, as `sumo -H` writes, or with AM or PM. With two parts it is hours

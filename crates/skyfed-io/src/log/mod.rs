@@ -14,13 +14,14 @@ use self::columns::Places;
 pub(crate) use self::columns::Search;
 pub(crate) use self::dates::clock_s;
 pub use self::dates::time_in_words;
+pub(crate) use self::names::FOOT_M;
 use self::names::Name;
 pub(crate) use self::times::{LATEST_S, Times};
 use crate::Account;
 use crate::input::{self, Fault, InputError, extension, quoted, stem};
 use crate::table::{Numbers, Row, Table, Top, plain};
 
-const ENDINGS: [&str; 7] = ["csv", "tsv", "txt", "dat", "log", "gz", ""];
+const ENDINGS: [&str; 8] = ["csv", "plt", "tsv", "txt", "dat", "log", "gz", ""];
 const NOTHING: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"];
 
 /// The file itself, or the folder's tables.
@@ -37,7 +38,8 @@ pub(crate) fn files(path: &Path, account: &mut Account) -> Result<Vec<PathBuf>, 
         has_content && !is_about && ENDINGS.contains(&extension(file).as_str())
     });
     if files.is_empty() {
-        let cause = "the folder holds no table (.csv, .tsv, .txt, .dat or .log, gzipped or not)";
+        let cause =
+            "the folder holds no table (.csv, .tsv, .txt, .dat, .log or .plt, gzipped or not)";
         return Err(InputError::new(path, cause, "give the folder that holds them, or one file"));
     }
     account.leave_out(entries - files.len(), "entries of the folder that are empty or not tables");
@@ -60,7 +62,11 @@ pub(crate) struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub fn open(path: &'a Path, search: Search<'a>) -> Result<Self, InputError> {
-        input::start_of_text(path)?;
+        if input::start_of_text(path)?.contains("POINT(") {
+            let cause =
+                "its positions are written as POINT(a b), which does not say which is the latitude";
+            return Err(InputError::new(path, cause, "give them as two columns, lat and lon"));
+        }
         let (layout, mut places) =
             search.find(&Top::read(path)?).map_err(|fault| fault.in_file(path))?;
         if !places.contains_key(&Role::Time) {
@@ -102,6 +108,16 @@ impl<'a> Log<'a> {
         sample.len() > 1 && (1..sample.len()).all(|row| cell(row) != cell(0))
     }
 
+    /// The columns before the position that nothing reads, with their names in words.
+    pub fn unread(&self) -> Vec<(usize, String)> {
+        let first = self.axes().into_iter().flatten().map(|axis| self.places[&axis]).min();
+        let is_unread = |place: &usize| !self.places.values().any(|taken| taken == place);
+        let in_words = |place: usize| {
+            (place, format!("column {} ({})", place + 1, quoted(&self.table.layout.names[place])))
+        };
+        (0..first.unwrap_or(0)).filter(is_unread).map(in_words).collect()
+    }
+
     /// The roles of x and y, if it has both.
     pub fn axes(&self) -> Option<[Role; 2]> {
         [[Role::Lon, Role::Lat], [Role::X, Role::Y]]
@@ -113,8 +129,8 @@ impl<'a> Log<'a> {
     pub fn unit(&self) -> Option<Unit> {
         let [x, _] = self.axes()?;
         let name = Name::of(&self.table.layout.names[self.places[&x]]);
-        let is_angle = x == Role::Lon || name.unit.starts_with("deg");
-        if is_angle { Some(Unit::Degrees) } else { name.scale().map(|_| Unit::Metres) }
+        let is_angle = x == Role::Lon || name.is_angle();
+        if is_angle { Some(Unit::Degrees) } else { name.scale(x).map(|_| Unit::Metres) }
     }
 
     pub fn for_each(
@@ -126,7 +142,24 @@ impl<'a> Log<'a> {
         let (path, layout) = (self.path, &self.table.layout);
         let (names, mut columns) = (layout.names.clone(), [None; Role::ALL.len()]);
         for (&role, &place) in &self.places {
-            columns[role as usize] = Some(Column { place, scale: Name::of(&names[place]).scale() });
+            let name = Name::of(&names[place]);
+            if role == Role::Time {
+                times.note_unit(
+                    &names[place],
+                    name.has_strange_unit(role) || name.stem.starts_with("frame"),
+                );
+            } else if name.has_strange_unit(role) {
+                let cause = format!(
+                    "the unit of the column {} is not one that {role} is read in",
+                    quoted(&names[place])
+                );
+                return Err(InputError::new(
+                    path,
+                    cause,
+                    "give metres or decibels, and rename the column to match",
+                ));
+            }
+            columns[role as usize] = Some(Column { place, scale: name.scale(role) });
             let name = Some(names[place].clone()).filter(|name| !name.is_empty());
             account.columns.entry(role).or_insert(name.unwrap_or(format!("column {}", place + 1)));
         }

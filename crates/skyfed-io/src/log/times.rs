@@ -19,6 +19,7 @@ pub(crate) struct Times {
     section: &'static str,
     /// Times of day before this belong to the next day.
     dawn_s: f64,
+    frames_per_s: Option<f64>,
     last_day: Option<(String, Day)>,
     seen: Seen,
 }
@@ -32,12 +33,28 @@ struct Seen {
     hours_of_day: [bool; 24],
     greatest_number: Option<f64>,
     has_bare_number: bool,
+    /// The column's name, if it shows that its numbers are not seconds.
+    strange_name: Option<String>,
+    /// The last two digits of the numbers' whole parts, and what else tells seconds from `hhmmss`.
+    last_digits: u128,
+    first_hundreds: Option<u64>,
+    passes_hundred: bool,
+    passes_hour: bool,
     text: Option<String>,
 }
 
 impl Times {
     pub fn new(format: TimeFormat, section: &'static str) -> Self {
         Self { format, section, ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn counting_frames(self, frames_per_s: Option<f64>) -> Self {
+        Self { frames_per_s, ..self }
+    }
+
+    pub(super) fn note_unit(&mut self, name: &str, is_strange: bool) {
+        self.seen.strange_name = is_strange.then(|| quoted(name));
     }
 
     /// Whether numbers were taken for seconds only because nothing said otherwise.
@@ -52,6 +69,9 @@ impl Times {
         }
         self.seen.greatest_number =
             Some(self.seen.greatest_number.map_or(number, |most| most.max(number)));
+        if let Some(frames_per_s) = self.frames_per_s {
+            return number / frames_per_s;
+        }
         // Dividing keeps a time the very same in any unit.
         let per_s = match (self.format, scale) {
             (TimeFormat::Seconds, _) => 1.0,
@@ -59,6 +79,11 @@ impl Times {
             (TimeFormat::Microseconds, _) => 1e6,
             (TimeFormat::Minutes, _) => return number * 60.0,
             (TimeFormat::Hours, _) => return number * 3600.0,
+            (TimeFormat::Hhmmss, _) => {
+                return (number / 1e4).floor() * 3600.0
+                    + (number / 100.0 % 100.0).floor() * 60.0
+                    + number % 100.0;
+            }
             (TimeFormat::Days, _) => {
                 let days = if number > SPREADSHEET_EPOCH_DAYS {
                     number - SPREADSHEET_EPOCH_DAYS
@@ -70,7 +95,12 @@ impl Times {
             (_, Some(scale)) if scale >= 1.0 => return number * scale,
             (_, Some(scale)) => scale.recip().round(),
             (_, None) => {
-                self.seen.has_bare_number |= number < LATEST_S / 100.0;
+                let (seen, whole) = (&mut self.seen, number as u64);
+                seen.has_bare_number |= number < LATEST_S / 100.0;
+                seen.last_digits |= 1 << (whole % 100);
+                seen.passes_hour |= whole / 100 % 100 >= 60 || whole >= 240_000;
+                seen.passes_hundred |=
+                    whole / 100 != *seen.first_hundreds.get_or_insert(whole / 100);
                 [1.0, 1e3, 1e6].into_iter().find(|per_s| number / per_s < LATEST_S).unwrap_or(1e9)
             }
         };
@@ -137,7 +167,9 @@ impl Times {
     /// not matter to a log of one day, unless `needs_dates`.
     pub fn second_reading(&self, needs_dates: bool) -> Result<Option<Self>, Fault> {
         let (seen, section) = (&self.seen, self.section);
-        let again = |format, dawn_s| Ok(Some(Self { dawn_s, ..Self::new(format, section) }));
+        let again = |format, dawn_s| {
+            Ok(Some(Self { dawn_s, frames_per_s: self.frames_per_s, ..Self::new(format, section) }))
+        };
         if let (Some(text), Some(number), TimeFormat::Auto) =
             (&seen.text, seen.greatest_number, self.format)
             && seen.has_bare_number
@@ -152,6 +184,22 @@ impl Times {
             return Err(Fault::new(
                 cause,
                 format!("write them alike, or set {section}.time_format to the numbers' unit"),
+            ));
+        }
+        if let Some(name) = seen.strange_name.as_ref().filter(|_| seen.has_bare_number) {
+            let remedy =
+                format!("set {section}.time_format, or for a trace's frames mobility.frames_per_s");
+            return Err(Fault::new(format!("the column {name} has no known unit of time"), remedy));
+        }
+        if seen.passes_hundred
+            && !seen.passes_hour
+            && seen.last_digits >> 60 == 0
+            && seen.last_digits.count_ones() >= 12
+        {
+            let cause = "none of its times ends in 60 to 99, so they may be written as hhmmss";
+            return Err(Fault::new(
+                cause,
+                format!("set {section}.time_format to hhmmss or seconds"),
             ));
         }
         if !matches!(self.format, TimeFormat::DayFirst | TimeFormat::MonthFirst) {

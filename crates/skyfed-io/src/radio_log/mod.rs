@@ -81,6 +81,8 @@ pub struct RadioLog {
     pub drives: Vec<Drive>,
     /// How many samples each cell has.
     pub cells: BTreeMap<String, u64>,
+    /// The rows in an outage, or with a distance and no signal.
+    pub unheard: usize,
     pub plane: Option<Plane>,
     pub account: Account,
 }
@@ -110,6 +112,7 @@ pub fn read(
             shuns_rsrp,
             measure: None,
             unit: None,
+            unheard: 0,
             bounds: Bounds::around([]),
             drives: BTreeMap::new(),
             cells: BTreeMap::new(),
@@ -134,6 +137,7 @@ struct Pass<'a> {
     measure: Option<Measure>,
     unit: Option<Unit>,
     bounds: Bounds,
+    unheard: usize,
     drives: BTreeMap<String, Drive>,
     cells: BTreeMap<String, u64>,
     room: Room,
@@ -162,7 +166,10 @@ impl Pass<'_> {
         if self.settings.cell.is_some() && !log.has(Role::Cell) {
             return Err(log.lacks(Role::Cell, "the cell"));
         }
-        if !given.contains_key(&Role::Id) && log.counts_rows(Role::Id) {
+        // In a drive test, a node is a base station.
+        if !given.contains_key(&Role::Id)
+            && (log.counts_rows(Role::Id) || log.named(&["node"]).is_some() && log.has(Role::Cell))
+        {
             log.forget(Role::Id);
         }
         (self.measure, self.unit) = (Some(measure), self.unit.or(log.unit()));
@@ -220,10 +227,12 @@ impl Pass<'_> {
 
         let Some(value_db) = record.number(measure.role())? else {
             account.leave_out(1, "rows without this measure");
+            self.unheard += usize::from(distance_m.or(ground_m).is_some());
             return Ok(());
         };
         if !measure.range_db().contains(&value_db) || record.number(Role::Rsrp)? == Some(0.0) {
             account.leave_out(1, NO_SIGNAL);
+            self.unheard += 1;
             drive.outages_s.extend(time_s);
             return Ok(());
         }
@@ -283,7 +292,15 @@ impl Pass<'_> {
             self.unit.unwrap_or_else(|| places::unit_of(self.bounds)),
             &mut account,
         );
-        Ok(RadioLog { path: path.to_owned(), measure, drives, cells: self.cells, plane, account })
+        Ok(RadioLog {
+            path: path.to_owned(),
+            measure,
+            drives,
+            cells: self.cells,
+            unheard: self.unheard,
+            plane,
+            account,
+        })
     }
 }
 

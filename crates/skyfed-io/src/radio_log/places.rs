@@ -42,7 +42,7 @@ pub(super) fn settle(drives: &mut [Drive], unit: Unit, account: &mut Account) ->
     let positions =
         || drives.iter().flat_map(|drive| &drive.samples).filter_map(|sample| sample.position);
     positions().next()?;
-    if unit == Unit::Metres {
+    if unit != Unit::Degrees {
         return None;
     }
     let plane = Plane::amid(positions());

@@ -24,6 +24,12 @@ fn arm_folder(arm: &ArmName) -> String {
     format!("cells/{readable}{}", &sha256_hex(identity.as_bytes())[..2 * HASH_BYTES])
 }
 
+/// Whether the folder has cells, and none of them is of these arms.
+pub fn holds_only_others<'a>(study: &Path, mut arms: impl Iterator<Item = &'a ArmName>) -> bool {
+    let has_cells = study.join("cells").read_dir().is_ok_and(|mut arms| arms.next().is_some());
+    has_cells && !arms.any(|arm| study.join(arm_folder(arm)).exists())
+}
+
 pub fn cell_folder(arm: &ArmName, seed: u64) -> String {
     format!("{}/seed-{seed}", arm_folder(arm))
 }

@@ -6,7 +6,7 @@ mod tables;
 
 use std::path::Path;
 
-pub use cell::{FinishedCell, cell_folder};
+pub use cell::{FinishedCell, cell_folder, holds_only_others};
 pub use records::{
     Along, ArmName, ArmResult, CellResult, Comparison, CurvePoint, Estimate, FailedCell, Metric,
     MetricResult, Target, TargetRule,

@@ -38,6 +38,14 @@ impl Row<'_> {
         self.cells.iter().map(str::trim)
     }
 
+    /// Whether the cell says that the row sums up the others.
+    pub fn sums_up(&self, column: usize) -> bool {
+        const WORDS: [&str; 6] =
+            ["total", "totals", "grand total", "grand_total", "sum", "average"];
+        let cell = self.cell(column).trim_end_matches(':');
+        WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word))
+    }
+
     /// Up to its last cell that holds something.
     pub fn width(&self) -> usize {
         (0..self.cells.len())
@@ -94,8 +102,9 @@ impl<'a> Table<'a> {
                 continue;
             }
             let is_comment = row.cell(0).starts_with('#') && row.width() != named;
-            let is_remark =
-                is_comment || row.width() == 1 && row.cell(0).starts_with(char::is_alphabetic);
+            let is_remark = is_comment
+                || row.sums_up(0)
+                || row.width() == 1 && row.cell(0).starts_with(char::is_alphabetic);
             if let Some(remarks) = self.remarks.as_mut().filter(|_| is_remark) {
                 *remarks += 1;
                 continue;

@@ -6,6 +6,7 @@ use skyfed_core::{Fix, Point, Track};
 use super::spells::legs;
 use crate::earth::is_on_earth;
 use crate::input::{Fault, quoted};
+use crate::log::FOOT_M;
 use crate::{Account, Plane};
 
 /// About 220 m/s if the unit is degrees, and 2 mm/s if it is metres.
@@ -36,7 +37,13 @@ pub(super) fn convert_to_metres(
         Claim::Likely(unit) => unit_of(tracks, Some(unit))?,
         Claim::Nothing => unit_of(tracks, None)?,
     };
-    if unit == Unit::Metres {
+    if unit == Unit::Feet {
+        for Fix { position, .. } in tracks.iter_mut().flat_map(|track| &mut track.spells).flatten()
+        {
+            *position = Point::new(FOOT_M * position.x_m, FOOT_M * position.y_m);
+        }
+    }
+    if unit != Unit::Degrees {
         return Ok(None);
     }
     if is_measured {

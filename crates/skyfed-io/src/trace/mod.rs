@@ -24,6 +24,7 @@ use crate::{Account, InputError, Plane, input, scenes};
 pub struct Options {
     pub columns: Columns,
     pub time_format: TimeFormat,
+    pub frames_per_s: Option<f64>,
     pub coordinates: Option<Unit>,
     pub window: Option<[Entry; 2]>,
     pub area: Option<[f64; 4]>,

@@ -109,6 +109,12 @@ impl Script {
     }
 
     fn play(mut self, options: &Options) -> Result<Reading, Fault> {
+        if self.nodes.is_empty() {
+            return Err(Fault::new(
+                "it has no movement commands",
+                "put each on a line of its own, outside any comment",
+            ));
+        }
         let mut starts = Vec::new();
         for (id, node) in &mut self.nodes {
             node.orders.sort_by(|a, b| a.0.total_cmp(&b.0));

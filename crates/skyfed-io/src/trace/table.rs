@@ -1,5 +1,6 @@
 //! Tables with a position in each row: GPS logs, x and y, and SUMO's floating car data as CSV.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use skyfed_core::Fix;
@@ -12,6 +13,7 @@ use super::{Options, Reading};
 use crate::Account;
 use crate::input::{InputError, stem};
 use crate::log::{self, Log, Record, Search, Times};
+use crate::table::parse_number;
 
 const KINDS: [&str; 6] = ["vehicletype", "agenttype", "objecttype", "type", "class", "category"];
 const PERSONS: [&str; 5] =
@@ -19,7 +21,8 @@ const PERSONS: [&str; 5] =
 
 pub(super) fn read(path: &Path, options: &Options) -> Result<Reading, InputError> {
     let in_file = |fault: crate::input::Fault| fault.in_file(path);
-    let (mut times, mut has_lanes) = (Times::new(options.time_format, "mobility"), true);
+    let (mut times, mut has_lanes) =
+        (Times::new(options.time_format, "mobility").counting_frames(options.frames_per_s), true);
     loop {
         let mut account = Account::of("table");
         let tracks = Tracks::new(options).map_err(in_file)?;
@@ -93,7 +96,15 @@ impl Pass<'_> {
         let is_sumo =
             log.named(&["timesteptime"]).or(lane.and(edge).and(log.named(&["pos"]))).is_some();
         let claim = match log.unit() {
+            Some(_) if self.options.coordinates == Some(Unit::Feet) => {
+                let cause = "its header gives the unit of its positions";
+                return Err(InputError::new(file, cause, "remove mobility.coordinates"));
+            }
             Some(unit) => Claim::Certain(unit),
+            // NGSIM.
+            None if log.named(&["vvel"]).and(log.named(&["globaltime"])).is_some() => {
+                Claim::Certain(Unit::Feet)
+            }
             None if is_sumo => Claim::Likely(Unit::Metres),
             None => Claim::Nothing,
         };
@@ -112,7 +123,12 @@ impl Pass<'_> {
         }
 
         let (kind, person_id) = (log.named(&KINDS), log.named(&["personid"]).filter(|_| is_sumo));
+        let may_hide_ids = own_name.is_some() && !is_one_of_many && !given.contains_key(&Role::Id);
+        let unread =
+            log.unread().into_iter().filter(|(place, _)| may_hide_ids && Some(*place) != kind);
+        let mut suspects: Vec<Suspect> = unread.map(Suspect::new).collect();
         log.for_each(times, account, |record: &mut Record, account| {
+            suspects.retain_mut(|suspect| suspect.could_be_id(record.row.cell(suspect.place)));
             let (time_s, position) = (record.time_s()?, record.position()?);
             time_s.filter(|_| is_sumo).map_or(Ok(()), |time_s| self.tracks.step(time_s))?;
             let cell = |column: Option<usize>| column.map_or("", |column| record.row.cell(column));
@@ -133,6 +149,46 @@ impl Pass<'_> {
                 _ => account.leave_out(1, "rows without an id or a time"),
             }
             Ok(())
+        })?;
+        suspects.iter().find(|suspect| suspect.tells_vehicles_apart()).map_or(Ok(()), |suspect| {
+            let cause = format!(
+                "no column is known to hold ids, but the values of {} repeat as ids do",
+                suspect.name
+            );
+            let remedy = format!(
+                "set mobility.columns.id to {}, or to none if the file is one vehicle's",
+                suspect.place + 1
+            );
+            Err(InputError::new(file, cause, remedy))
         })
+    }
+}
+
+/// A column that is not read, in a table without ids.
+struct Suspect {
+    place: usize,
+    name: String,
+    values: HashSet<String>,
+    rows: usize,
+}
+
+impl Suspect {
+    fn new((place, name): (usize, String)) -> Self {
+        Self { place, name, values: HashSet::new(), rows: 0 }
+    }
+
+    /// A fraction is a measurement, and so many values are more likely the numbers of the rows.
+    fn could_be_id(&mut self, cell: &str) -> bool {
+        const MOST_VALUES: usize = 100_000;
+        self.rows += 1;
+        if !self.values.contains(cell) {
+            self.values.insert(cell.chars().take(64).collect());
+        }
+        self.values.len() <= MOST_VALUES
+            && parse_number(cell).is_none_or(|number| number.fract() == 0.0)
+    }
+
+    fn tells_vehicles_apart(&self) -> bool {
+        (2..=self.rows / 2).contains(&self.values.len())
     }
 }

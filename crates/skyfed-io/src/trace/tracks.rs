@@ -223,6 +223,13 @@ impl<'a> Tracks<'a> {
     }
 
     pub fn finish(self, manner: Manner, mut account: Account) -> Result<Reading, Fault> {
+        if self.tracks.is_empty() && manner.is_measured && self.span_s[0] > self.span_s[1] {
+            let cause = "no row has a vehicle's id, a time and a position";
+            return Err(Fault::new(
+                cause,
+                "check mobility.columns, and that none of those columns is empty",
+            ));
+        }
         if self.tracks.is_empty() {
             return Err(self.why_empty());
         }

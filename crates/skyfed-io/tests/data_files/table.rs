@@ -156,6 +156,6 @@ fn columns_can_be_named_and_ignored() {
 fn a_table_past_the_limit_is_refused_unread() {
     let home = tempdir().unwrap();
     let path = home.path().join("vast.csv");
-    File::create(&path).unwrap().set_len(3 << 30).unwrap();
-    assert_refused(load(&path), "limit of 2 GiB");
+    File::create(&path).unwrap().set_len(65 << 30).unwrap();
+    assert_refused(load(&path), "limit of 64 GiB");
 }

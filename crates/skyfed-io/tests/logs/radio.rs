@@ -49,6 +49,11 @@ fn a_log_without_a_usable_signal_is_refused() {
     let settings = SignalSettings::default();
     assert_refused(read("distance,loss\n1,2\n", &settings), None, "signal.columns.path_loss");
     assert_refused(read("distance,path_loss\n10,-80\n20,-90\n", &settings), None, "sign and unit");
+    assert_refused(
+        read("distance,rsrp (dBW)\n10,-80\n", &settings),
+        None,
+        "the unit of the column",
+    );
     assert_eq!(distances_m("distance_km,snr\n0.5,3\n0,4\n", &settings).unwrap(), [500.0]);
 }
 

@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use skyfed_core::reading::{Entry, Role, TimeFormat};
+use skyfed_core::reading::{Entry, Role, TimeFormat, Unit};
 use skyfed_core::{Seed, Trace};
 use skyfed_io::trace::Options;
 
@@ -64,7 +64,10 @@ fn a_table_as_people_save_it_gives_the_same_trace() {
         clean().replace('\n', "\r"),
         clean().replace('\n', "\n\n,,,\n"),
         clean().trim_end().into(),
-        format!("Fleet export, time and lat\n\n{}Exported by hand\n# a, b\n", clean()),
+        format!(
+            "Fleet export, time and lat\n\n{}Exported by hand\n# a, b\nTotal,6,420,106\n",
+            clean()
+        ),
         format!("Vehicle ID,TIMESTAMP (UTC),Latitude [deg],LNG\n{body}"),
         format!("{}{}", clean(), clean()),
         format!("{}car0,{EVE_S},,\ncar1,1706745599.5,0,0\ncar1,1706745599.7,n/a,n/a\n", clean()),
@@ -89,6 +92,7 @@ fn dates_in_any_spelling_are_the_same_times() {
         dated(|_, _, h, rest| format!("2024-01-31 {:02}:{rest} -0800", (h + 16) % 24)),
         dated(|_, _, h, rest| format!("2024-02-01 {:02}:{rest}+01", (h + 1) % 24)),
         dated(|m, d, h, rest| format!("2024/{m}/{d} {h}:{rest}")),
+        dated(|m, d, h, rest| format!("2024.{m:02}.{d:02}_{h:02}.{}", rest.replace(':', "."))),
         dated(|m, d, h, rest| format!("{d:02}.{m:02}.2024 {h:02}:{rest}")),
         dated(|m, d, h, rest| format!("{d:02}/{m:02}/2024 {h:02}:{rest}")),
         dated(|m, d, h, rest| format!("{d:02}/{m:02}/24 {h:02}:{rest}")),
@@ -172,13 +176,43 @@ fn what_could_be_misread_is_refused_with_the_setting_that_settles_it() {
         (clean().replace("52.5101,13.3331", "52.5101"), Some(9), "this row has 3"),
         (clean().replace('.', ","), Some(2), "this row has 6"),
         ("id;time;x;y\na;0;1.500;7\na;1;1.510;7\n".into(), Some(2), "thousands"),
+        (metres.replace("time", "time (fortnights)"), None, "no known unit of time"),
+        (metres.replace("time", "frame"), None, "mobility.frames_per_s"),
+        (metres.replace(",x", ",x (furlongs)"), None, "the unit of the column \"x (furlongs)\""),
+        (
+            "plate,t,x,y\na,0,500,7\nb,1,510,7\na,2,520,7\nb,3,530,7\n".into(),
+            None,
+            "mobility.columns.id to 1, or to none",
+        ),
+        (metres.replace(",7", ","), None, "no row has"),
         (metres.into(), None, "mobility.time_format to milliseconds"),
     ] {
         assert_refused(read(text), line, words);
     }
-    let in_units = read(metres.replace("time,x", "time_ms,x (ft)")).unwrap();
+    let in_units = read(metres.replace("time,x", "time (milliseconds),x_ft")).unwrap();
     assert_eq!(spell_times(&in_units, 0), [[0.0, 1.0, 2.0]]);
     assert_abs_diff_eq!(driven_m(&in_units), 6.096, epsilon = 1e-9);
+}
+
+#[test]
+fn settings_settle_frames_feet_clock_digits_and_a_lone_vehicle() {
+    let text = "id,frame,x,y\n1,0,500,7\n2,25,600,7\n";
+    let columns = [(Role::Id, Entry::Text("none".into()))].into();
+    let options = Options {
+        columns,
+        frames_per_s: Some(25.0),
+        coordinates: Some(Unit::Feet),
+        ..Options::default()
+    };
+    let trace = read_with(text, &options).unwrap().trace;
+    assert_eq!(spell_times(&trace, 0), [[0.0, 1.0]]);
+    assert_abs_diff_eq!(driven_m(&trace), 30.48, epsilon = 1e-9);
+
+    let row = |time: u32| format!("{},{},0\n", 81_500 + time / 60 * 100 + time % 60, 500 + time);
+    let text = format!("time,x,y\n{}", (0..90).map(row).collect::<String>());
+    assert_refused(read(&text), None, "time_format to hhmmss or seconds");
+    let trace = read_with(&text, &with_format(TimeFormat::Hhmmss)).unwrap().trace;
+    assert_eq!((trace.start_s, trace.end_s), (29_700.0, 29_789.0));
 }
 
 #[test]

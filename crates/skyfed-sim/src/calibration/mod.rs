@@ -18,6 +18,9 @@ use crate::scenario::Scenario;
 const FEWEST_SAMPLES: usize = 50;
 /// Of the farthest twentieth over the nearest.
 const LEAST_DISTANCE_RATIO: f64 = 1.5;
+const NEAREST_FAR_M: f64 = 10.0;
+/// A greater share of samples without signal shows in the fit.
+const MOST_UNHEARD: f64 = 0.02;
 const WIDEST_EXPONENT_MARGIN: f64 = 1.5;
 const EXPONENTS: [f64; 2] = [0.0, 8.0];
 /// In a stretch of fewer decorrelation distances, the jackknife takes too much for independent.
@@ -88,6 +91,7 @@ pub fn calibrate(path: &Path, scenario: &Scenario) -> Result<Calibration, Error>
     let shadowing = shadowing::fit(&residuals, absorbed);
 
     let knows_level = log.measure == Measure::PathLoss || sent.is_some();
+    let unheard = log.unheard as f64 / (log.unheard + log.samples().count()) as f64;
     let standing = log.samples().count() - points.len();
     log.account.leave_out(standing, "samples taken again in the same place");
     let mut calibration = Calibration {
@@ -105,7 +109,7 @@ pub fn calibrate(path: &Path, scenario: &Scenario) -> Result<Calibration, Error>
         points,
         correlations: shadowing.correlations,
     };
-    calibration.warnings = warnings(&calibration, &route);
+    calibration.warnings = warnings(&calibration, &route, unheard);
     Ok(calibration)
 }
 
@@ -149,8 +153,31 @@ fn check_samples(points: &[Measured]) -> Result<(), Refusal> {
         );
         return Err((cause, "measure both near the station and far from it"));
     }
+    if far_m < NEAREST_FAR_M {
+        let cause = format!("nineteen distances in twenty are under {NEAREST_FAR_M} m");
+        return Err((cause, "if they are kilometres, name the column distance_km"));
+    }
     if points.iter().all(|point| point.loss_db == points[0].loss_db) {
         return Err(("the signal never changes".into(), "check signal.columns"));
+    }
+    // A receiver reports its floor for all that is weaker, which would flatten the line.
+    let worst_db = points.iter().map(|point| point.loss_db).fold(f64::MIN, f64::max);
+    let next_db = points
+        .iter()
+        .map(|point| point.loss_db)
+        .filter(|&loss_db| loss_db < worst_db)
+        .fold(f64::MIN, f64::max);
+    let [worst, next] = [worst_db, next_db]
+        .map(|loss_db| points.iter().filter(|point| point.loss_db == loss_db).count());
+    if worst > (points.len() / 50).max(2 * next).max(5) {
+        let cause = format!(
+            "{worst} of its {} samples have the very weakest value, as at a receiver's floor",
+            points.len()
+        );
+        return Err((
+            cause,
+            "keep only the part of the drive that is near enough to stay above it",
+        ));
     }
     Ok(())
 }
@@ -195,7 +222,7 @@ fn held_out(points: &[Measured], line: Jackknife<Line>, knows_level: bool) -> He
     }
 }
 
-fn warnings(fit: &Calibration, route: &[(f64, Sample)]) -> Vec<String> {
+fn warnings(fit: &Calibration, route: &[(f64, Sample)], unheard: f64) -> Vec<String> {
     let length_m = fit.shadowing_length_m.map(|length_m| length_m.value);
     // A jump to another drive counts as one length.
     let lengths = |length_m: f64| {
@@ -205,6 +232,10 @@ fn warnings(fit: &Calibration, route: &[(f64, Sample)]) -> Vec<String> {
         .is_some_and(|length_m| lengths(length_m) < FEWEST_LENGTHS_IN_A_STRETCH * STRETCHES as f64);
     let HeldOut { fitted_rmse_db, default_rmse_db, .. } = fit.held_out;
     let all = [
+        (
+            unheard > MOST_UNHEARD,
+            "many rows have no signal; if it was too weak there, the exponent is underestimated",
+        ),
         (
             fit.intercept_db.is_none(),
             "the intercept cannot be fitted without the power that was sent; give --tx-power-dbm",

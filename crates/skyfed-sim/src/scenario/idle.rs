@@ -53,6 +53,7 @@ impl Scenario {
                     "cost.",
                     "fleet.tx_power",
                     "fleet.cpu",
+                    "fleet.devices",
                     "relay.",
                 ],
                 self.kind == Kind::Sidelink,
@@ -280,6 +281,7 @@ impl Scenario {
                 &[
                     "mobility.columns",
                     "mobility.time_format",
+                    "mobility.frames",
                     "mobility.coordinates",
                     "mobility.window",
                     "mobility.area",

@@ -23,8 +23,9 @@ pub const PRESETS: [(&str, &str); 6] = [
     ("highway", include_str!("../../presets/highway.toml")),
 ];
 
-/// Parsing takes up to 200 times as much memory.
 const MOST_BYTES: usize = 4 << 20;
+/// Parsing takes up to a kilobyte for each.
+const MOST_VALUES: usize = 400_000;
 
 /// It may name a model on Hugging Face instead, and that name is kept.
 const WEIGHTS_KEY: &str = "model.weights";
@@ -141,9 +142,15 @@ pub fn load(source: &Path, overrides: &[String], registry: &Registry) -> Result<
     }
     layers.iter().for_each(|layer| merge(&mut settings, layer.settings.clone()));
 
+    let gives_fleet = settings.pointer("/fleet/vehicles").is_some();
     let mut merged = settings["preset"].as_str().and_then(preset).unwrap_or_else(|| json!({}));
     merge(&mut merged, settings);
-    let scenario = serde_json::from_value(merged).expect("each layer agrees with the schema");
+    let mut scenario: Scenario =
+        serde_json::from_value(merged).expect("each layer agrees with the schema");
+    if !gives_fleet && scenario.mobility.trace.is_none() {
+        scenario.fleet.vehicles =
+            scenario.fleet.counted_devices().unwrap_or(scenario.fleet.vehicles);
+    }
     let label = source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     Ok(Loaded { scenario, label, layers })
 }
@@ -181,9 +188,11 @@ fn read_file(path: &Path, schema: Node) -> Result<Layer, Error> {
         return Err(InputError::new(path, "a scenario is a TOML file", remedy).into());
     }
     let text = read_text(path)?;
-    if text.len() > MOST_BYTES {
-        let cause =
-            format!("it is larger than the limit of {} MiB for a scenario", MOST_BYTES >> 20);
+    if text.len() > MOST_BYTES || text.matches([',', '[', '=', '.']).count() > 2 * MOST_VALUES {
+        let cause = format!(
+            "it passes a scenario's limit of {} MiB, or about {MOST_VALUES} values",
+            MOST_BYTES >> 20
+        );
         return Err(InputError::new(path, cause, "check that this is the file you meant").into());
     }
     let settings = toml::from_str(&text).map_err(|error| {

@@ -192,9 +192,17 @@ impl Scenario {
     }
 
     pub(crate) fn trace_options(&self) -> trace::Options {
-        let MobilitySettings { columns, time_format, coordinates, window, area, max_gap_s, .. } =
-            self.mobility.clone();
-        trace::Options { columns, time_format, coordinates, window, area, max_gap_s }
+        let MobilitySettings {
+            columns,
+            time_format,
+            frames_per_s,
+            coordinates,
+            window,
+            area,
+            max_gap_s,
+            ..
+        } = self.mobility.clone();
+        trace::Options { columns, time_format, frames_per_s, coordinates, window, area, max_gap_s }
     }
 
     /// Over the whole band, which is what a logged SNR is taken to be against.

@@ -214,7 +214,10 @@ pub(super) fn check_link_budget(
          and {upload_s:.3} s to upload",
         terms.deadline_s
     );
-    let remedy = if compute_s > download_s + upload_s {
+    let is_measured = scenario.fleet.devices.iter().any(|row| row.seconds_per_sample.is_some());
+    let remedy = if compute_s > download_s + upload_s && is_measured {
+        "raise the deadline, or lower training.epochs or the devices' seconds_per_sample"
+    } else if compute_s > download_s + upload_s {
         "raise the deadline or fleet.cpu_hz, or lower training.epochs or fleet.cycles_per_flop"
     } else if job.task.bits / terms.max_rate_bps >= upload_s {
         "raise the deadline or channel.max_rate_bps, or send less"

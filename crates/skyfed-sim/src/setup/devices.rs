@@ -1,36 +1,35 @@
-//! Making the fleet agree with its table of devices.
+//! Refusing a table of devices that cannot be, or does not fit the fleet.
 
 use std::collections::HashSet;
 
 use skyfed_core::SettingError;
-use skyfed_world::{DeviceSettings, FleetSettings};
+use skyfed_world::DeviceSettings;
 
 use crate::Inputs;
 use crate::scenario::{Kind, Scenario};
 
 const MOST_DEVICES: usize = 1_000_000;
 
-/// `None` for a kind, which shares the vehicles that are left.
-fn fixed_count(row: &DeviceSettings) -> Option<usize> {
-    row.count.or(row.position().map(|_| 1))
-}
-
-/// A table that counts all of its devices is the fleet, unless something else gives one.
-pub(super) fn size_fleet(scenario: &mut Scenario, inputs: &Inputs) {
-    let FleetSettings { devices, vehicles, .. } = &mut scenario.fleet;
-    let is_open = inputs.trace.is_none() && *vehicles == FleetSettings::default().vehicles;
-    if let Some(count @ 1..=MOST_DEVICES) =
-        devices.iter().map(fixed_count).sum::<Option<usize>>().filter(|_| is_open)
-    {
-        *vehicles = count;
-    }
-}
-
 pub(super) fn check(scenario: &Scenario, inputs: &Inputs) -> Result<(), SettingError> {
     let (devices, mut names) = (&scenario.fleet.devices, HashSet::new());
     let has_samples = scenario.kind == Kind::Supervised && scenario.task.bits.is_none();
+    let ids: HashSet<&String> =
+        inputs.trace.iter().flat_map(|trace| &trace.tracks).map(|track| &track.name).collect();
+    let lower_ids: HashSet<String> =
+        ids.iter().filter(|_| !devices.is_empty()).map(|id| id.to_lowercase()).collect();
+    let is_id = |row: &DeviceSettings| row.name.as_ref().is_some_and(|name| ids.contains(name));
+    let names_vehicles = devices.iter().any(is_id);
     for (index, row) in devices.iter().enumerate() {
+        let is_bare = row.share.is_none() && row.fixed_count().is_none() && !is_id(row);
+        let is_nearly_id =
+            row.name.as_ref().is_some_and(|name| lower_ids.contains(&name.to_lowercase()));
         let faults = [
+            (
+                is_bare && (names_vehicles || is_nearly_id),
+                "name",
+                "no vehicle of the trace has this id",
+                "correct it, or give the row a share or a count",
+            ),
             (
                 row.name.as_ref().is_some_and(|name| !names.insert(name)),
                 "name",
@@ -44,7 +43,7 @@ pub(super) fn check(scenario: &Scenario, inputs: &Inputs) -> Result<(), SettingE
                 "give both, or neither",
             ),
             (
-                row.share.is_some() && fixed_count(row).is_some(),
+                row.share.is_some() && row.fixed_count().is_some(),
                 "share",
                 "a count or a position already says how many there are",
                 "remove it",
@@ -78,7 +77,7 @@ pub(super) fn check(scenario: &Scenario, inputs: &Inputs) -> Result<(), SettingE
         }
     }
     let counted = |rows: &dyn Fn(&&DeviceSettings) -> bool| {
-        devices.iter().filter(rows).filter_map(fixed_count).sum::<usize>()
+        devices.iter().filter(rows).filter_map(DeviceSettings::fixed_count).sum::<usize>()
     };
     let (wanted, room, remedy) = match &inputs.trace {
         _ if counted(&|_| true) > MOST_DEVICES => {

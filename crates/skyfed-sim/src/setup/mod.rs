@@ -28,10 +28,22 @@ use crate::scenario::{Kind, Scenario};
 /// The scenario with what its inputs decide filled in.
 pub(crate) fn settled(scenario: &Scenario, inputs: &Inputs) -> Result<Scenario, SettingError> {
     let mut scenario = scenario.clone();
-    devices::size_fleet(&mut scenario, inputs);
     owners::settle(&mut scenario, inputs)?;
     devices::check(&scenario, inputs)?;
+    // Traffic for a great fleet takes long to generate, so this cannot wait for the deal itself.
+    if scenario.kind == Kind::Supervised && inputs.trace.is_none() {
+        deal_of(&scenario).count(inputs.data.train.len(), scenario.fleet.vehicles)?;
+    }
     Ok(scenario)
+}
+
+fn deal_of(scenario: &Scenario) -> Deal {
+    Deal {
+        partition: scenario.data.partition.unwrap_or(Partition::Dirichlet),
+        alpha: scenario.data.alpha,
+        samples_per_vehicle: scenario.data.samples_per_vehicle,
+        seed: scenario.root_seed(),
+    }
 }
 
 /// On the traffic of `trace`, or else on generated traffic.
@@ -82,14 +94,8 @@ pub(crate) fn deal_samples(
 ) -> Result<Vec<Vec<u32>>, SettingError> {
     let fleet = (0..world.devices.len() as u32).map(VehicleId);
     let homes: Vec<Point> = fleet.map(|vehicle| world.traffic.home(vehicle)).collect();
-    let deal = Deal {
-        partition: scenario.data.partition.unwrap_or(Partition::Dirichlet),
-        alpha: scenario.data.alpha,
-        samples_per_vehicle: scenario.data.samples_per_vehicle,
-        seed: scenario.root_seed(),
-    };
     let owners = owners::vehicle_of_each_row(inputs);
-    deal.deal(&inputs.data.train.labels, &owners, &homes).map_err(|error| {
+    deal_of(scenario).deal(&inputs.data.train.labels, &owners, &homes).map_err(|error| {
         match scenario.mobility.trace {
             Some(_) if error.key == "fleet.vehicles" => {
                 SettingError { key: "mobility.trace".into(), ..error }

@@ -7,8 +7,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
+use skyfed_io::InputError;
 use skyfed_io::results::{FolderKind, ResultsFolder};
-use skyfed_io::study_folder::{FinishedCell, cell_folder};
+use skyfed_io::study_folder::{FinishedCell, cell_folder, holds_only_others};
 
 use super::{Arm, Study};
 use crate::checkpointing::{Budget, admit};
@@ -41,6 +42,12 @@ impl Study {
     /// The cells that have not finished, or are now to have more rounds. A cell that is damaged, or
     /// was started with other settings or inputs, is an error.
     pub fn pending(&self, folder: &ResultsFolder, registry: &Registry) -> Result<Pending, Error> {
+        if holds_only_others(folder.path(), self.arms.iter().map(|arm| &arm.id)) {
+            let remedy = "repeat its scenarios and --vary, or give --out a new folder";
+            return Err(
+                InputError::new(folder.path(), "it holds a study of other arms", remedy).into()
+            );
+        }
         let mut pending = Pending::default();
         for seed in self.seeds() {
             for (index, arm) in self.arms.iter().enumerate() {

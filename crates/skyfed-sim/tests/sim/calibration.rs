@@ -109,6 +109,8 @@ fn it_says_when_the_data_cannot_support_a_fit() {
     for (text, cause) in [
         ("distance,path_loss\n10,60\n100,80\n".into(), "it has 2 samples"),
         (log(|distance, loss| (500.0 + distance / 10.0, loss)), "too narrow a range"),
+        (log(|distance, loss| (distance / 1e3, loss)), "kilometres"),
+        (log(|distance, loss| (distance, loss.min(115.0))), "floor"),
         (log(|distance, _| (distance, 90.0)), "never changes"),
         (log(|distance, loss| (distance, 200.0 - loss)), "does not grow with distance"),
     ] {

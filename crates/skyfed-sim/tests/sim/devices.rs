@@ -73,6 +73,15 @@ fn a_trace_keeps_its_named_vehicles_and_gains_static_nodes_until_it_ends() {
         run.uploads[..3].iter().map(|it| (it.vehicle.as_str(), it.device.as_deref())).collect();
     assert_eq!(first, [("bus", Some("bus")), ("car", None), ("static-0", Some("pole"))]);
     assert_eq!(run.reason, StopReason::TraceEnded);
+    let mistyped = format!("city mobility.trace={} fleet.devices=[{{name='Bus'}}]", file.display());
+    assert!(refusal(&mistyped).contains("no vehicle of the trace has this id"));
+}
+
+#[test]
+fn a_table_sizes_the_fleet_only_if_nothing_else_does() {
+    let size =
+        |words| simulation(&format!("{QUICK} fleet.devices=[{{count=5}}] {words}")).vehicle_count();
+    assert_eq!(["", "fleet.vehicles=40"].map(size), [5, 40]);
 }
 
 #[test]

@@ -34,11 +34,14 @@ pub struct MobilitySettings {
     pub density_per_m: f64,
     /// SUMO FCD, ns-2 movements, or a table or folder of positions; it replaces generated traffic.
     pub trace: Option<PathBuf>,
-    /// For tables: the name or number of each column that does not have a usual name.
+    /// For tables: the name or number of each column without a usual name, or "none".
     #[schemars(schema_with = "Role::trace_schema")]
     pub columns: Columns,
     /// For tables: what the times are, where the file does not show it.
     pub time_format: TimeFormat,
+    /// For tables whose times are numbers of frames.
+    #[schemars(range(min = 1e-3, max = 1e6))]
+    pub frames_per_s: Option<f64>,
     /// What the trace's x and y are in; if unset, the file's values and header decide.
     pub coordinates: Option<Unit>,
     /// Keeps the trace from one time to another on its own clock: seconds, or dates in quotes.
@@ -65,6 +68,7 @@ impl Default for MobilitySettings {
             trace: None,
             columns: Columns::new(),
             time_format: TimeFormat::Auto,
+            frames_per_s: None,
             coordinates: None,
             window: None,
             area: None,

@@ -253,3 +253,10 @@ fn a_setting_is_called_idle_only_if_no_arm_reads_it() {
     let read_by_one = "--set attack.fraction=0.4 --vary attack.kind=none,sign-flip";
     assert_eq!(compare(read_by_one), (String::new(), true));
 }
+
+#[test]
+fn a_study_is_not_resumed_as_another() {
+    let home = tempfile::tempdir().unwrap();
+    skyfed(home.path(), "compare --seeds 1 --vary rounds=1,2 --out study --json").json();
+    skyfed(home.path(), "compare --resume --out study").assert_refused("a study of other arms");
+}

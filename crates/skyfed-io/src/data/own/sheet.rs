@@ -10,10 +10,9 @@ use super::content::{Content, MAX_REALS};
 use super::{FileOptions, names};
 use crate::InputError;
 use crate::data::Legend;
-use crate::table::{self, Numbers, Table, plain};
+use crate::table::{self, Numbers, Table};
 
 const MAX_ROWS: usize = 10_000_000;
-const SUMMARY_WORDS: [&str; 5] = ["total", "totals", "grandtotal", "sum", "average"];
 
 pub(super) fn read(path: &Path, options: &FileOptions) -> Result<Collection, InputError> {
     let label_column = options.label_column.as_deref();
@@ -40,8 +39,7 @@ pub(super) fn read(path: &Path, options: &FileOptions) -> Result<Collection, Inp
         for &column in &columns.features {
             values.push(sheet.number(row, column, &mut numbers)?);
         }
-        let is_summary = |column| SUMMARY_WORDS.contains(&plain(row.cell(column)).as_str());
-        summary_line = (is_summary(0) || is_summary(columns.label)).then_some(row.line);
+        summary_line = (row.sums_up(0) || row.sums_up(columns.label)).then_some(row.line);
         Ok(())
     })?;
     numbers.confirm(path)?;
