@@ -8,6 +8,7 @@ import aggregation
 import allocation
 import environment
 import federated
+import package
 import reinforcement
 import traces
 import vision
@@ -17,6 +18,10 @@ SUITES = {
     "aggregation": aggregation.measure,
     "allocation": allocation.measure,
     "environment": environment.measure,
+    "python-calls": package.measure_calls,
+    "python-environments": package.measure_environments,
+    "python-td3": package.measure_td3,
+    "python-torch": package.measure_torch,
     "reinforcement": reinforcement.measure,
     "traces": traces.measure,
     "vision": vision.measure,

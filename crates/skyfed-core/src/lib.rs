@@ -22,7 +22,7 @@ pub use geometry::{Bounds, Point, Velocity};
 pub use measured::{Building, Signal};
 pub use observation::{
     Allocation, BandwidthSplit, Candidate, ChannelEstimate, Effort, History, Observation,
-    RoundTerms, TrainingReport, Uav, UavId, VehicleId,
+    RoundTerms, TrainingReport, Trim, Uav, UavId, VehicleId,
 };
 pub use physics::{CostWeights, Device, Task, gain_for_rate, shannon_rate_bps};
 pub use random::{Seed, Stream};

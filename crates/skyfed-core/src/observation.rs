@@ -209,11 +209,32 @@ pub struct Allocation {
     pub bandwidth_hz: f64,
     /// The scheduler does not expect this upload to arrive, even flat out.
     pub at_risk: bool,
+    #[serde(default)]
+    pub trim: Trim,
+}
+
+/// How much of its task a vehicle does. Each share is above 0, and at most 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trim {
+    /// Of its local steps.
+    pub steps_share: f64,
+    /// Of its upload's bits, which it fills with its greatest values.
+    pub bits_share: f64,
+}
+
+impl Trim {
+    pub const NONE: Self = Self { steps_share: 1.0, bits_share: 1.0 };
+}
+
+impl Default for Trim {
+    fn default() -> Self {
+        Self::NONE
+    }
 }
 
 impl Allocation {
     pub const fn flat_out(bandwidth_hz: f64) -> Self {
-        Self { cpu_share: 1.0, power_share: 1.0, bandwidth_hz, at_risk: false }
+        Self { cpu_share: 1.0, power_share: 1.0, bandwidth_hz, at_risk: false, trim: Trim::NONE }
     }
 
     pub fn stands_down(&self) -> bool {

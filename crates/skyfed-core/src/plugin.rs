@@ -5,10 +5,23 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::state::Saved;
-use crate::{Allocation, Observation, Samples, Seed, VehicleId};
+use crate::{Allocation, Observation, Point, Samples, Seed, VehicleId};
 
 /// Whatever a plug-in fails with. It ends the run and reaches the caller unchanged.
 pub type PluginError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A plug-in's own settings, which skyfed passes on unread.
+pub type Parameters = serde_json::Map<String, serde_json::Value>;
+
+/// Whether a name is `module:Class`, which a registry finds through a loader.
+pub fn is_class_name(name: &str) -> bool {
+    name.split_once(':').is_some_and(|(module, class)| !module.is_empty() && !class.is_empty())
+}
+
+/// Ends the run from a method that cannot return an error.
+pub fn abandon(error: PluginError) -> ! {
+    std::panic::resume_unwind(Box::new(error))
+}
 
 /// What a plug-in has learnt during a run. One that draws only from keyed streams has nothing to
 /// save, and keeps these defaults. See [`crate::state`] for an encoding.
@@ -40,6 +53,11 @@ pub trait Scheduler: Plugin {
 
     /// Returns one allocation for each selected vehicle, in their order.
     fn schedule(&mut self, selected: &Observation) -> Result<Vec<Allocation>, PluginError>;
+
+    /// Where its UAV is to fly before the next round, in place of what the placement says.
+    fn waypoint(&self) -> Option<Point> {
+        None
+    }
 }
 
 /// A vehicle's change to the global model, as the UAV receives it.

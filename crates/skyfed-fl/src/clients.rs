@@ -1,16 +1,18 @@
 //! The vehicles' side of federated learning: their samples, their training and their lies.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rand::RngExt;
 use rand::seq::index;
 use skyfed_core::plugin::{Attack, Compressor, Insight, Plugin, PluginError, Update};
 use skyfed_core::state::Saved;
-use skyfed_core::{Dataset, Samples, Seed, TrainingReport, VehicleId, state};
+use skyfed_core::{Dataset, Samples, Seed, TrainingReport, Trim, VehicleId, state};
 use skyfed_nn::vector;
 
 use crate::Verdict;
 use crate::attack::{AttackSettings, add_noise};
-use crate::compression::Compression;
+use crate::compression::{Compression, TopK};
 use crate::controls::Controls;
 use crate::model::{Lesson, Method, Model, TrainingSettings};
 
@@ -102,6 +104,18 @@ impl Clients {
         round: u32,
         cohort: &[VehicleId],
     ) -> Result<Vec<Update>, PluginError> {
+        let cohort = cohort.iter().map(|&vehicle| (vehicle, Trim::NONE)).collect();
+        self.train_trimmed(model, parameters, round, &cohort)
+    }
+
+    /// The same where vehicles may do only a part of their tasks.
+    pub fn train_trimmed(
+        &mut self,
+        model: &dyn Model,
+        parameters: &[f32],
+        round: u32,
+        cohort: &BTreeMap<VehicleId, Trim>,
+    ) -> Result<Vec<Update>, PluginError> {
         let is_new_round = std::mem::replace(&mut self.last_round, round) < round;
         if let Some(attack) = self.attack.as_mut().filter(|_| is_new_round) {
             attack.watch(parameters);
@@ -112,6 +126,12 @@ impl Clients {
         }
         let updates = self.learn(model, parameters, round, cohort)?;
         let mut updates = self.corrupt(model, parameters, round, updates)?;
+        for Update { vehicle, delta, .. } in &mut updates {
+            let (share, values) = (cohort[vehicle].bits_share, &mut delta[trained.clone()]);
+            if share < 1.0 && vector::all_finite(values) {
+                TopK::within(share, values.len()).compress(values, self.seed)?;
+            }
+        }
         if let Some(controls) = &mut self.controls {
             for Update { vehicle, delta, .. } in &updates {
                 let steps = self.training.steps(self.rows[vehicle.index()].len());
@@ -151,16 +171,19 @@ impl Clients {
         model: &dyn Model,
         parameters: &[f32],
         round: u32,
-        cohort: &[VehicleId],
+        cohort: &BTreeMap<VehicleId, Trim>,
     ) -> Result<Vec<Update>, PluginError> {
         let copy =
             |&id: &VehicleId| self.attacks_in(round, id).then(|| self.own_samples(round, id));
-        let copies: Vec<Option<Samples>> = cohort.iter().map(copy).collect();
+        let copies: Vec<Option<Samples>> = cohort.keys().map(copy).collect();
         let mut lessons = Vec::new();
-        for (&vehicle, copy) in cohort.iter().zip(&copies) {
+        for ((&vehicle, trim), copy) in cohort.iter().zip(&copies) {
             let rows = &self.rows[vehicle.index()];
-            let steps = self.training.steps(rows.len());
             let seed = self.seed.purpose("local training").of(round).of(vehicle);
+            // Rounded at random, so that on average it does the work that it is charged for.
+            let due = trim.steps_share * self.training.steps(rows.len()) as f64;
+            let rounds_up = seed.purpose("trim").stream().random_bool(due.fract());
+            let steps = due as usize + usize::from(rounds_up);
             let correction = self.controls.as_ref().map(|controls| controls.correction(vehicle));
             lessons.push(match copy {
                 Some(poisoned) => Lesson { correction, ..Lesson::on_all(poisoned, steps, seed) },
@@ -177,7 +200,7 @@ impl Clients {
             let weight = self.rows[vehicle.index()].len() as f64;
             Update { vehicle, weight, delta }
         };
-        Ok(cohort.iter().zip(model.train(parameters, &lessons)?).map(update).collect())
+        Ok(cohort.keys().zip(model.train(parameters, &lessons)?).map(update).collect())
     }
 
     fn corrupt(

@@ -36,8 +36,10 @@ impl Inspection {
             Self::Trace(Reading { trace, plane, .. }) => {
                 let fixes = || trace.spells().flatten();
                 let legs = || trace.spells().flat_map(|spell| spell.windows(2));
-                let (first_s, last_s) = span(fixes().map(|fix| fix.time_s)).unzip();
-                let present_s: f64 = legs().map(|leg| leg[1].time_s - leg[0].time_s).sum();
+                let ends_s =
+                    || trace.spells().map(|spell| [spell[0].time_s, spell[spell.len() - 1].time_s]);
+                let (first_s, last_s) = span(ends_s().flatten()).unzip();
+                let present_s: f64 = ends_s().map(|[from_s, to_s]| to_s - from_s).sum();
                 let driven_m: f64 =
                     legs().map(|leg| leg[0].position.distance_m(leg[1].position)).sum();
                 let bounds = Bounds::around(fixes().map(|fix| fix.position));

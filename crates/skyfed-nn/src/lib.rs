@@ -41,5 +41,5 @@ pub use naming::Naming;
 pub use network::{Gradients, Network};
 pub use optimiser::{Adam, AdamSettings, Optimiser, Sgd, SgdSettings, Stepper, flush};
 pub use skyfed_core::Tensor;
-pub use weights::{ImportError, Init};
+pub use weights::{ImportError, Init, Unread};
 pub use workspace::Workspace;

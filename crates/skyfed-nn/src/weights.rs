@@ -28,6 +28,37 @@ pub enum ImportError {
     Values { name: String, found: usize, expected: usize },
 }
 
+/// Tensors that are being imported, each of which must be taken once.
+pub struct Unread<'a>(Vec<&'a Tensor>);
+
+impl<'a> Unread<'a> {
+    pub fn new(tensors: &'a [Tensor]) -> Self {
+        Self(tensors.iter().collect())
+    }
+
+    pub fn take(&mut self, name: &str, shape: &[usize]) -> Result<&'a [f32], ImportError> {
+        let (name, expected) = (name.to_owned(), shape.iter().product());
+        let Some(index) = self.0.iter().position(|tensor| tensor.name == name) else {
+            return Err(ImportError::Missing { name });
+        };
+        let Tensor { shape: found, values, .. } = self.0.remove(index);
+        if found != shape {
+            return Err(ImportError::Shape { name, found: found.clone(), expected: shape.into() });
+        }
+        let finite = values.iter().filter(|value| value.is_finite()).count();
+        match [values.len(), finite].into_iter().find(|&count| count != expected) {
+            Some(found) => Err(ImportError::Values { name, found, expected }),
+            None => Ok(values),
+        }
+    }
+
+    pub fn finish(self) -> Result<(), ImportError> {
+        self.0
+            .first()
+            .map_or(Ok(()), |tensor| Err(ImportError::Unexpected { name: tensor.name.clone() }))
+    }
+}
+
 /// How weights are drawn, uniformly about zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Init {
@@ -84,19 +115,9 @@ impl Network {
     /// The inverse of [`export`](Self::export). The tensors may come in any order.
     pub fn import(&self, tensors: &[Tensor]) -> Result<Vec<f32>, ImportError> {
         let mut parameters = vec![0.0; self.parameter_count()];
-        let mut unused: Vec<&Tensor> = tensors.iter().collect();
+        let mut unread = Unread::new(tensors);
         for Entry { name, shape, places, form } in self.entries() {
-            let Some(index) = unused.iter().position(|tensor| tensor.name == name) else {
-                return Err(ImportError::Missing { name });
-            };
-            let Tensor { shape: found, values, .. } = unused.remove(index);
-            if *found != shape {
-                return Err(ImportError::Shape { name, found: found.clone(), expected: shape });
-            }
-            let finite = values.iter().filter(|value| value.is_finite()).count();
-            if let Some(found) = [values.len(), finite].into_iter().find(|&n| n != places.len()) {
-                return Err(ImportError::Values { name, found, expected: places.len() });
-            }
+            let values = unread.take(&name, &shape)?;
             match form {
                 Form::Plain | Form::Variances => parameters[places].copy_from_slice(values),
                 Form::ChannelsLast => {
@@ -104,10 +125,7 @@ impl Network {
                 }
             }
         }
-        match unused.first() {
-            Some(tensor) => Err(ImportError::Unexpected { name: tensor.name.clone() }),
-            None => Ok(parameters),
-        }
+        unread.finish().map(|()| parameters)
     }
 
     /// Where the last layer's parameters lie, and the names of their tensors.

@@ -1,3 +1,5 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use skyfed_core::SettingError;
 use skyfed_core::plugin::PluginError;
 use skyfed_core::state::StateError;
@@ -29,6 +31,18 @@ impl Error {
     pub fn is_bad_input(&self) -> bool {
         matches!(self, Self::Setting { .. } | Self::Input(_) | Self::State(_))
     }
+}
+
+/// Turns a panic, or a plug-in's [`abandon`](skyfed_core::plugin::abandon), into an error.
+pub fn caught<Done>(work: impl FnOnce() -> Done) -> Result<Done, Error> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| match panic.downcast::<PluginError>() {
+        Ok(abandoned) => Error::from(*abandoned),
+        Err(panic) => {
+            let formatted = panic.downcast_ref::<String>().map(String::as_str);
+            let message = formatted.or(panic.downcast_ref::<&str>().copied());
+            Error::Plugin(format!("panicked: {}", message.unwrap_or("no message")).into())
+        }
+    })
 }
 
 impl From<SettingError> for Error {

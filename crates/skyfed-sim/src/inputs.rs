@@ -191,6 +191,7 @@ pub(crate) fn read_data(
                 "set data.set to files or to the data set that is there, or remove data.path";
             return Err(SettingError::new("data.path", "the digits are built in", remedy).into());
         }
+        (DataSet::Task, _) => (no_data(), Legend::default()),
         (DataSet::FashionMnist, _) => idx(IdxSet::FashionMnist)?,
         (DataSet::Mnist, _) => idx(IdxSet::Mnist)?,
         (DataSet::Cifar10, _) => load_cifar10(path, on_download)?,

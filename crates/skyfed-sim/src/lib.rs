@@ -21,11 +21,11 @@ pub mod training;
 
 pub use calibration::calibrate;
 pub use checkpointing::{Checkpointing, Event};
-pub use error::Error;
+pub use error::{Error, caught};
 pub use inputs::Inputs;
 pub use inspection::{FileKind, inspect};
-pub use learning::Curves;
-pub use problem_file::solve_file;
+pub use learning::{Curves, testbed};
+pub use problem_file::{solve_document, solve_file};
 pub use recording::record;
-pub use registry::{Briefing, Catalogue, Registry, Workshop};
+pub use registry::{Briefing, Catalogue, NEEDS_PYTHON, Registry, Workshop};
 pub use simulation::{Findings, Finished, Progress, Simulation};

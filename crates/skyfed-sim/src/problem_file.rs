@@ -9,17 +9,24 @@ use skyfed_io::{InputError, read_text};
 use crate::Error;
 use crate::scenario::schema::{Node, schema_of};
 
+const REMEDY: &str = "give one problem as a JSON object";
+
 /// The file holds the problem itself, or an object with the problem under the key `problem`.
 pub fn solve_file(path: &Path) -> Result<Solution, Error> {
-    let not_a_problem = |cause| InputError::new(path, cause, "give one problem as a JSON object");
-    let mut document: Value = serde_json::from_str(&read_text(path)?).map_err(|error| {
+    let not_a_problem = |cause| InputError::new(path, cause, REMEDY);
+    let document = serde_json::from_str(&read_text(path)?).map_err(|error| {
         not_a_problem(format!("it is not one JSON value: {error}")).at_line(error.line() as u64)
     })?;
+    solve_document(document, path)
+}
+
+/// Errors name `path` as the document's place.
+pub fn solve_document(mut document: Value, path: &Path) -> Result<Solution, Error> {
     if let Some(problem) = document.get_mut("problem") {
         document = problem.take();
     }
     if !document.is_object() {
-        return Err(not_a_problem("it holds no object".into()).into());
+        return Err(InputError::new(path, "it holds no object", REMEDY).into());
     }
     let in_file = |error| Error::Setting { place: Some(path.display().to_string()), error };
     let schema = Node(&schema_of::<Problem>());

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::Parameters;
 use skyfed_core::{Dbm, Point, SettingError, Uav};
 
 use crate::Circuit;
@@ -40,6 +41,8 @@ pub struct UavSettings {
     pub positions_m: Option<Vec<Coordinates>>,
     /// Where they fly; auto is path if a path is set, follow if a speed is, and otherwise hover.
     pub placement: String,
+    /// The keyword arguments of a placement that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// Waypoints in metres, as [[x, y], ...], that they fly round and round, evenly spaced.
     #[schemars(length(min = 2, max = 100_000))]
     pub path: Option<Vec<Coordinates>>,
@@ -72,6 +75,7 @@ impl Default for UavSettings {
             position_m: None,
             positions_m: None,
             placement: "auto".into(),
+            parameters: None,
             path: None,
             speed_kmh: None,
             separation_m: 20.0,

@@ -15,13 +15,16 @@
 //!
 //! [`record`] runs a simulation into a run folder, and [`report`] draws one.
 
+pub mod cli;
+
 pub use skyfed_control as control;
 pub use skyfed_core::*;
 pub use skyfed_fl as fl;
 pub use skyfed_io::run_folder;
 pub use skyfed_io::study_folder;
 pub use skyfed_io::training_folder;
-pub use skyfed_io::{findings, results};
+pub use skyfed_io::{findings, results, weights};
+pub use skyfed_nn as nn;
 pub use skyfed_report as report;
 pub use skyfed_rl as rl;
 pub use skyfed_sim::scenario::{self, Scenario};
@@ -30,4 +33,4 @@ pub use skyfed_sim::{
     Briefing, Catalogue, Checkpointing, Curves, Error, Event, FileKind, Findings, Finished, Inputs,
     Progress, Registry, Simulation, Workshop, calibrate, engine, inspect, record, solve_file,
 };
-pub use skyfed_sim::{frl, training};
+pub use skyfed_sim::{NEEDS_PYTHON, caught, frl, solve_document, testbed, training};

@@ -202,11 +202,12 @@ pub fn best_effort(terms: &RoundTerms, jobs: &[Job]) -> Plan {
     };
 
     let stood_down =
-        Allocation { cpu_share: 0.0, power_share: 0.0, bandwidth_hz: 0.0, at_risk: true };
+        Allocation { cpu_share: 0.0, power_share: 0.0, at_risk: true, ..Allocation::flat_out(0.0) };
     let mut allocations = vec![stood_down; jobs.len()];
     for (index, assignment) in served.into_iter().zip(solution.vehicles) {
         let Assignment { cpu_share, power_share, bandwidth_hz, .. } = assignment;
-        allocations[index] = Allocation { cpu_share, power_share, bandwidth_hz, at_risk: false };
+        allocations[index] =
+            Allocation { cpu_share, power_share, ..Allocation::flat_out(bandwidth_hz) };
     }
     Plan { cost: solution.cost + loss_charges(terms, jobs, &allocations), allocations }
 }

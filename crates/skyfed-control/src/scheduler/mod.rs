@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::BandwidthSplit;
+use skyfed_core::plugin::Parameters;
 
 pub use self::equalise::Equalise;
 pub use self::full::Full;
@@ -25,6 +26,8 @@ pub use self::robust::{Promise, Robust};
 pub struct SchedulerSettings {
     /// The scheduler.
     pub method: String,
+    /// The keyword arguments of a scheduler that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// For policy: a `policy.safetensors` from `skyfed train`, or its folder.
     pub policy: Option<PathBuf>,
     /// An update that has not arrived this long after the round's start is lost.
@@ -41,6 +44,7 @@ impl Default for SchedulerSettings {
     fn default() -> Self {
         Self {
             method: "robust".into(),
+            parameters: None,
             deadline_s: 5.0,
             miss_probability: 0.05,
             policy: None,

@@ -8,10 +8,12 @@ mod oort;
 mod random;
 mod reputation;
 mod round_robin;
+mod scored;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::Observation;
+use skyfed_core::plugin::Parameters;
 
 pub use self::all::All;
 pub use self::best_channel::BestChannel;
@@ -21,6 +23,7 @@ pub use self::oort::Oort;
 pub use self::random::RandomChoice;
 pub use self::reputation::{ByReputation, TopReputation};
 pub use self::round_robin::RoundRobin;
+pub use self::scored::{ByScores, Scoreboard};
 use crate::allocation::Job;
 
 /// Which vehicles in range take part in a round.
@@ -29,9 +32,13 @@ use crate::allocation::Job;
 pub struct SelectionSettings {
     /// The selector.
     pub method: String,
+    /// The keyword arguments of a selector that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// How many vehicles a UAV picks, if so many are in range.
     #[schemars(range(min = 1, max = 100_000))]
     pub count: usize,
+    /// Whether vehicles report their loss, for a selector of your own; oort always has them do so.
+    pub loss_reports: bool,
     /// Learning selectors pick each vehicle within so many rounds; if unset, 3 times the least possible.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub most_wait_rounds: Option<usize>,
@@ -71,7 +78,9 @@ impl Default for SelectionSettings {
     fn default() -> Self {
         Self {
             method: "reputation".into(),
+            parameters: None,
             count: 8,
+            loss_reports: false,
             most_wait_rounds: None,
             exploration_rounds: 100,
             epsilon: 0.8,
@@ -95,7 +104,7 @@ impl SelectionSettings {
 
     /// Whether vehicles must report their loss, which takes a further pass over their samples.
     pub fn needs_training_reports(&self) -> bool {
-        self.method == "oort"
+        self.loss_reports || self.method == "oort"
     }
 }
 

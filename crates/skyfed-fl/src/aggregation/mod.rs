@@ -18,6 +18,7 @@ mod trimmed_mean;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skyfed_core::VehicleId;
+use skyfed_core::plugin::Parameters;
 use skyfed_core::plugin::{Aggregator, Update};
 
 pub use self::adaptive::AdaptiveWeights;
@@ -53,6 +54,8 @@ pub enum Mixing {
 pub struct AggregationSettings {
     /// The aggregator.
     pub method: String,
+    /// The keyword arguments of an aggregator that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// Whether updates that look dishonest are first left out, and large ones clipped.
     pub screen: Screen,
     /// The clean training samples with which the UAV scores updates, and on which fltrust trains.
@@ -96,6 +99,7 @@ impl Default for AggregationSettings {
     fn default() -> Self {
         Self {
             method: "fedavg".into(),
+            parameters: None,
             screen: Screen::Reputation,
             validation_samples: 200,
             merge_every: 1,

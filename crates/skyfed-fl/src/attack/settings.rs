@@ -1,5 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::Parameters;
 
 const ON_OFF_SPELLS: [u32; 2] = [10, 10];
 
@@ -23,6 +24,8 @@ pub enum Lie {
 pub struct AttackSettings {
     /// The attack.
     pub kind: String,
+    /// The keyword arguments of an attack that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// The share of the fleet that attacks, fixed for the whole run.
     #[schemars(range(min = 0, max = 1))]
     pub fraction: f64,
@@ -57,6 +60,7 @@ impl Default for AttackSettings {
     fn default() -> Self {
         Self {
             kind: "none".into(),
+            parameters: None,
             fraction: 0.3,
             scale: None,
             noise: 0.0,

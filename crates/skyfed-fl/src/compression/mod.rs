@@ -9,7 +9,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use skyfed_core::plugin::{Compressor, Plugin, PluginError, Update};
+use skyfed_core::plugin::{Compressor, Parameters, Plugin, PluginError, Update};
 use skyfed_core::state::Saved;
 use skyfed_core::{Seed, VehicleId, state};
 use skyfed_nn::vector;
@@ -25,6 +25,8 @@ pub const BITS_PER_FLOAT: f64 = 32.0;
 pub struct CompressionSettings {
     /// The compressor.
     pub method: String,
+    /// The keyword arguments of a compressor that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// For qsgd: the levels above zero; one less than a power of two fills its bits.
     #[schemars(range(min = 1, max = 65_535))]
     pub levels: u32,
@@ -40,7 +42,14 @@ pub struct CompressionSettings {
 
 impl Default for CompressionSettings {
     fn default() -> Self {
-        Self { method: "none".into(), levels: 15, bucket: 512, share: 0.05, error_feedback: None }
+        Self {
+            method: "none".into(),
+            parameters: None,
+            levels: 15,
+            bucket: 512,
+            share: 0.05,
+            error_feedback: None,
+        }
     }
 }
 

@@ -13,6 +13,11 @@ impl TopK {
         Self { share: settings.share }
     }
 
+    /// Keeps as many values as fit, with their indices, in this share of the bits of them all.
+    pub(crate) fn within(bits_share: f64, len: usize) -> Self {
+        Self { share: bits_share * BITS_PER_FLOAT / (BITS_PER_FLOAT + bits_for(len)) }
+    }
+
     fn kept(&self, len: usize) -> usize {
         ((self.share * len as f64).round() as usize).max(1).min(len)
     }

@@ -1,12 +1,10 @@
 //! One thread's local training.
 
-use rand::seq::SliceRandom;
-use skyfed_core::{Samples, Stream};
+use skyfed_core::Samples;
 use skyfed_nn::{
     Adam, AdamSettings, Buffer, Network, Optimiser, Sgd, SgdSettings, Stepper, Workspace, vector,
 };
 
-use super::augment::Augmentation;
 use super::steppers::{Corrected, Summed};
 use super::{Lesson, Method, OptimiserKind, TrainingSettings};
 
@@ -24,7 +22,7 @@ impl Bench {
         let [lr, momentum, weight_decay] = [lr, momentum, weight_decay].map(|value| value as f32);
         let (count, workspace) = (network.trained().len(), Workspace::new(network, batch));
         Self {
-            loader: Loader { workspace, white, pixels: Vec::new(), labels: Vec::new() },
+            loader: Loader { workspace, white, labels: Vec::new() },
             parameters: Buffer::zeros(network.parameter_count()),
             optimiser: match training.optimiser {
                 OptimiserKind::Sgd => {
@@ -64,23 +62,26 @@ impl Bench {
         optimiser.reset();
         optimiser.set_lr(training.lr as f32);
         loader.workspace.seed_dropout(lesson.seed.purpose("dropout"));
-        let mut changes = lesson.seed.purpose("augmentation").stream();
-        let mut step = |parameters: &mut [f32], batch: &[u32], stepper: &mut dyn Stepper| {
-            loader.load(lesson.samples, batch, training, &mut changes);
+        let mut step = |parameters: &mut [f32],
+                        batch: &[u32],
+                        changed: Option<&[u8]>,
+                        stepper: &mut dyn Stepper| {
+            loader.load(lesson.samples, batch, changed);
             network.train_step(parameters, &mut loader.workspace, &loader.labels, stepper);
         };
-        let (mut rows, mut stream) = (lesson.rows.clone(), lesson.seed.stream());
         if training.method == Method::FedSgd {
-            for _ in 0..lesson.steps {
-                rows.shuffle(&mut stream);
-                gradient.clear();
+            let mut batches = 0;
+            gradient.clear();
+            lesson.for_each_batch(training, |batch, changed| {
                 gradient.resize(network.trained().len(), 0.0);
-                for batch in rows.chunks(training.batch) {
-                    let share = batch.len() as f32 / rows.len() as f32;
-                    step(parameters, batch, &mut Summed { sum: gradient, share });
+                let share = batch.len() as f32 / lesson.rows.len() as f32;
+                step(parameters, batch, changed, &mut Summed { sum: gradient, share });
+                batches += 1;
+                if batches % lesson.batches_per_step(training) == 0 {
+                    optimiser.step(&mut parameters[network.trained()], gradient);
+                    gradient.clear();
                 }
-                optimiser.step(&mut parameters[network.trained()], gradient);
-            }
+            });
         } else {
             let mut stepper = Corrected {
                 optimiser: optimiser.as_mut(),
@@ -89,12 +90,9 @@ impl Bench {
                 correction: lesson.correction.as_deref(),
                 gradient,
             };
-            for done in (0..lesson.steps).step_by(rows.len().div_ceil(training.batch)) {
-                rows.shuffle(&mut stream);
-                for batch in rows.chunks(training.batch).take(lesson.steps - done) {
-                    step(parameters, batch, &mut stepper);
-                }
-            }
+            lesson.for_each_batch(training, |batch, changed| {
+                step(parameters, batch, changed, &mut stepper)
+            });
         }
         vector::subtract(parameters, start);
         parameters.to_vec()
@@ -105,29 +103,19 @@ impl Bench {
 struct Loader {
     workspace: Workspace,
     white: u8,
-    pixels: Vec<u8>,
     labels: Vec<u16>,
 }
 
 impl Loader {
-    fn load(
-        &mut self,
-        samples: &Samples,
-        batch: &[u32],
-        training: &TrainingSettings,
-        changes: &mut Stream,
-    ) {
-        let rows = batch.iter().map(|&row| row as usize);
+    fn load(&mut self, samples: &Samples, batch: &[u32], changed: Option<&[u8]>) {
+        let (workspace, rows) = (&mut self.workspace, batch.iter().map(|&row| row as usize));
         self.labels.clear();
         self.labels.extend(rows.clone().map(|row| samples.labels[row]));
-        let (images, size) = (rows.map(|row| samples.image(row)), samples.shape.size());
-        if training.crop_padding == 0 && !training.flip {
-            return self.workspace.load_images(images, self.white);
+        match changed {
+            Some(pixels) => {
+                workspace.load_images(pixels.chunks_exact(samples.shape.size()), self.white)
+            }
+            None => workspace.load_images(rows.map(|row| samples.image(row)), self.white),
         }
-        self.pixels.resize(batch.len() * size, 0);
-        for (image, target) in images.zip(self.pixels.chunks_exact_mut(size)) {
-            Augmentation::draw(training, changes).apply(samples.shape, image, target);
-        }
-        self.workspace.load_images(self.pixels.chunks_exact(size), self.white);
     }
 }

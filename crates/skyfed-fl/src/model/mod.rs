@@ -2,37 +2,29 @@
 
 mod augment;
 mod bench;
+mod holdings;
+mod lesson;
 mod native;
 mod settings;
 mod steppers;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use skyfed_core::plugin::{Plugin, PluginError};
-use skyfed_core::{Samples, Seed, Tensor};
+use skyfed_core::{Samples, Seed, SettingError, Tensor};
 use skyfed_nn::loss::cross_entropy;
 
+pub use self::holdings::Holdings;
+pub use self::lesson::Lesson;
 pub use self::native::NativeModel;
 pub use self::settings::{
-    InitKind, Method, Mode, ModelSettings, NormKind, OptimiserKind, Schedule, TrainingSettings,
+    DeviceKind, InitKind, Method, Mode, ModelSettings, NormKind, OptimiserKind, Schedule,
+    TrainingSettings,
 };
 
-/// One learner's training in one round.
-pub struct Lesson<'a> {
-    pub samples: &'a Samples,
-    pub rows: Vec<u32>,
-    /// The rows are shuffled afresh for each pass, until this many steps are done.
-    pub steps: usize,
-    pub seed: Seed,
-    /// Added to every gradient, over [`Model::trained`].
-    pub correction: Option<Vec<f32>>,
-}
-
-impl<'a> Lesson<'a> {
-    pub fn on_all(samples: &'a Samples, steps: usize, seed: Seed) -> Self {
-        Self { samples, rows: (0..samples.len() as u32).collect(), steps, seed, correction: None }
-    }
-}
+/// A model's own measures of how well it does, by name.
+pub type Metrics = BTreeMap<String, f64>;
 
 /// A model's outputs, as `[class, sample]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +53,7 @@ impl Logits {
     }
 }
 
-/// An architecture with its way of training. It holds neither weights nor data.
+/// An architecture with its way of training. It holds no weights.
 pub trait Model: Plugin + Sync {
     fn parameter_count(&self) -> usize;
 
@@ -127,8 +119,27 @@ pub trait Model: Plugin + Sync {
         Ok(self.logits(parameters, samples, count)?.evaluate(&samples.labels[..count]))
     }
 
+    /// The same, with any metrics of its own.
+    fn test(
+        &self,
+        parameters: &[f32],
+        samples: &Samples,
+        most: usize,
+    ) -> Result<(Evaluation, Metrics), PluginError> {
+        Ok((self.evaluate(parameters, samples, most)?, Metrics::new()))
+    }
+
+    /// Under `data.set=task`: loads its own samples for a fleet of this size.
+    fn hold(&mut self, _vehicles: usize) -> Result<Holdings, PluginError> {
+        let remedy = "set model.name to a class that has train_data and test_data";
+        Err(SettingError::new("data.set", "this model has no data of its own", remedy).into())
+    }
+
     /// The weights under PyTorch's names.
     fn export(&self, parameters: &[f32]) -> Vec<Tensor>;
+
+    /// The inverse of that. It refuses other names or shapes, and values that are not finite.
+    fn import(&self, tensors: &[Tensor]) -> Result<Vec<f32>, PluginError>;
 }
 
 #[cfg(test)]

@@ -166,4 +166,8 @@ impl Model for NativeModel {
     fn export(&self, parameters: &[f32]) -> Vec<Tensor> {
         self.network.export(parameters)
     }
+
+    fn import(&self, tensors: &[Tensor]) -> Result<Vec<f32>, PluginError> {
+        Ok(self.network.import(tensors)?)
+    }
 }

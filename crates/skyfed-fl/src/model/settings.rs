@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use skyfed_core::plugin::Parameters;
 use skyfed_nn::{Init, Norm};
 
 /// The model that the vehicles train.
@@ -13,6 +14,8 @@ use skyfed_nn::{Init, Norm};
 pub struct ModelSettings {
     /// The architecture.
     pub name: String,
+    /// The keyword arguments of a model that is named as `module:Class`.
+    pub parameters: Option<Parameters>,
     /// How a ResNet normalises; group norm has 32 groups and no running statistics.
     pub norm: NormKind,
     /// The chance that training drops an input of a dense layer, other than a pixel.
@@ -37,6 +40,7 @@ impl Default for ModelSettings {
     fn default() -> Self {
         Self {
             name: "mlp".into(),
+            parameters: None,
             norm: NormKind::Batch,
             dropout: 0.0,
             init: InitKind::PyTorch,
@@ -100,6 +104,14 @@ pub enum Schedule {
 pub enum OptimiserKind {
     Sgd,
     Adam,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DeviceKind {
+    Cpu,
+    TorchCpu,
+    Cuda,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -185,6 +197,11 @@ pub struct TrainingSettings {
     pub crop_padding: usize,
     /// Whether half of the training images are mirrored left to right.
     pub flip: bool,
+    /// Where training runs. The Python package adds PyTorch, on the CPU (torch-cpu) or on a GPU (cuda).
+    pub device: DeviceKind,
+    /// In PyTorch: how many vehicles train at once; if unset, 8 for a built-in model on cuda, or else 1.
+    #[schemars(range(min = 1, max = 1024))]
+    pub at_once: Option<usize>,
 }
 
 impl Default for TrainingSettings {
@@ -206,11 +223,17 @@ impl Default for TrainingSettings {
             weight_decay: 0.0,
             crop_padding: 0,
             flip: false,
+            device: DeviceKind::Cpu,
+            at_once: None,
         }
     }
 }
 
 impl TrainingSettings {
+    pub fn augments(&self) -> bool {
+        self.crop_padding > 0 || self.flip
+    }
+
     /// The steps that a vehicle with so many samples takes in a round.
     pub fn steps(&self, samples: usize) -> usize {
         match self.method {

@@ -28,5 +28,6 @@ const UPLOADS_FILE: &str = "uploads.csv";
 const STATIONS_FILE: &str = "stations.csv";
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
 const EPISODES_FILE: &str = "episodes.csv";
+const METRICS_FILE: &str = "metrics.csv";
 const PDR_FILE: &str = "pdr.csv";
 const MODEL_FILE: &str = "model.safetensors";

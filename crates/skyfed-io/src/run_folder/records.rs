@@ -1,5 +1,7 @@
 //! What the files hold. Fields are in the order of the columns.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use skyfed_core::{Point, Uav};
 
@@ -126,6 +128,9 @@ pub struct Summary {
     /// Accuracy, loss and backdoor success are means over so many evaluations, the last of the
     /// run. `None` if they are of the final model alone.
     pub averaged_evaluations: Option<u32>,
+    /// The final model's own, if it has any.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, Option<f64>>,
     #[serde(deserialize_with = "null_as_nan")]
     pub vehicle_energy_j: f64,
     /// The part of that which their radios spent, relaying included.

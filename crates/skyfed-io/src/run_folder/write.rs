@@ -1,5 +1,6 @@
 //! Writing a run as it goes.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Serialize;
@@ -7,15 +8,24 @@ use serde_json::json;
 use skyfed_core::{Dataset, Tensor};
 
 use super::{
-    DATA_FILE, EPISODES_FILE, EpisodeRow, MAP_FILE, MODEL_FILE, Map, PDR_FILE, PdrRow, ROUNDS_FILE,
-    RoundRow, STATIONS_FILE, StationRow, Summary, UPLOADS_FILE, UploadRow, spreadsheet,
+    DATA_FILE, EPISODES_FILE, EpisodeRow, MAP_FILE, METRICS_FILE, MODEL_FILE, Map, PDR_FILE,
+    PdrRow, ROUNDS_FILE, RoundRow, STATIONS_FILE, StationRow, Summary, UPLOADS_FILE, UploadRow,
+    spreadsheet,
 };
 use crate::data::Legend;
 use crate::results::{Journal, Outset};
 use crate::{OutputError, tensors};
 
-const JOURNAL_FILES: [&str; 7] =
-    [MAP_FILE, DATA_FILE, ROUNDS_FILE, UPLOADS_FILE, STATIONS_FILE, EPISODES_FILE, PDR_FILE];
+const JOURNAL_FILES: [&str; 8] = [
+    MAP_FILE,
+    DATA_FILE,
+    ROUNDS_FILE,
+    UPLOADS_FILE,
+    STATIONS_FILE,
+    EPISODES_FILE,
+    METRICS_FILE,
+    PDR_FILE,
+];
 
 #[derive(Debug)]
 pub struct RunWriter {
@@ -65,6 +75,25 @@ impl RunWriter {
         });
         self.journal.append_rows(UPLOADS_FILE, guarded)?;
         self.journal.append_rows(ROUNDS_FILE, [round])
+    }
+
+    pub fn write_metrics(
+        &mut self,
+        round: u32,
+        metrics: &BTreeMap<String, f64>,
+    ) -> Result<(), OutputError> {
+        #[derive(Serialize)]
+        struct Row {
+            round: u32,
+            metric: String,
+            value: f64,
+        }
+        let row = |(name, &value): (&String, _)| Row {
+            round,
+            metric: spreadsheet::guard(name).unwrap_or_else(|| name.clone()),
+            value,
+        };
+        self.journal.append_rows(METRICS_FILE, metrics.iter().map(row))
     }
 
     pub fn write_episode(&mut self, row: &EpisodeRow) -> Result<(), OutputError> {

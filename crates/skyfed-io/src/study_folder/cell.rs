@@ -1,12 +1,14 @@
 //! The run folders inside a study's folder.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::ArmName;
-use crate::InputError;
 use crate::input::sha256_hex;
 use crate::run_folder::read::{read_json, read_table};
-use crate::run_folder::{ROUNDS_FILE, RoundRow, SUMMARY_FILE, Summary};
+use crate::run_folder::{ROUNDS_FILE, RoundRow, SCENARIO_FILE, SUMMARY_FILE, Summary};
+use crate::{InputError, OutputError};
 
 const MOST_NAME_CHARACTERS: usize = 48;
 const HASH_BYTES: usize = 6;
@@ -32,6 +34,42 @@ pub fn holds_only_others<'a>(study: &Path, mut arms: impl Iterator<Item = &'a Ar
 
 pub fn cell_folder(arm: &ArmName, seed: u64) -> String {
     format!("{}/seed-{seed}", arm_folder(arm))
+}
+
+/// A run folder's files, by name.
+pub type CellFiles = Vec<(String, Vec<u8>)>;
+
+/// What a cell that was run elsewhere sends back.
+pub fn pack_cell(folder: &Path) -> Result<CellFiles, InputError> {
+    let file = |entry: io::Result<fs::DirEntry>| {
+        let entry = entry?;
+        Ok((entry.file_name().to_string_lossy().into_owned(), fs::read(entry.path())?))
+    };
+    let files: io::Result<_> = fs::read_dir(folder).and_then(|entries| entries.map(file).collect());
+    files.map_err(|error| InputError::unreadable(folder, &error))
+}
+
+/// Puts it whole in place of any earlier part of it, with its scenario as it reads here.
+pub fn store_cell(
+    folder: &Path,
+    files: &CellFiles,
+    scenario_toml: &str,
+) -> Result<(), OutputError> {
+    let draft = folder.with_extension("incoming");
+    let store = || {
+        fs::create_dir_all(&draft)?;
+        for (name, bytes) in files {
+            let name = Path::new(name).file_name().ok_or(io::ErrorKind::InvalidFilename)?;
+            let mut file = fs::File::create(draft.join(name))?;
+            file.write_all(if name == SCENARIO_FILE { scenario_toml.as_bytes() } else { bytes })?;
+            file.sync_all()?;
+        }
+        if folder.exists() {
+            fs::remove_dir_all(folder)?;
+        }
+        fs::rename(&draft, folder)
+    };
+    store().map_err(|error| OutputError::new(folder, error))
 }
 
 /// What a study needs of a run that has ended.

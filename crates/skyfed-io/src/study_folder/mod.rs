@@ -6,7 +6,7 @@ mod tables;
 
 use std::path::Path;
 
-pub use cell::{FinishedCell, cell_folder, holds_only_others};
+pub use cell::{CellFiles, FinishedCell, cell_folder, holds_only_others, pack_cell, store_cell};
 pub use records::{
     Along, ArmName, ArmResult, CellResult, Comparison, CurvePoint, Estimate, FailedCell, Metric,
     MetricResult, Target, TargetRule,

@@ -39,9 +39,10 @@ pub(crate) fn paths<Path: Iterator<Item = Point>>(
             if ends[0] == ends[1] {
                 continue;
             }
-            if drawn.len() < MOST_STRETCHES
-                && drawn.insert((ends[0].min(ends[1]), ends[0].max(ends[1])))
-            {
+            if drawn.len() == MOST_STRETCHES {
+                return line;
+            }
+            if drawn.insert((ends[0].min(ends[1]), ends[0].max(ends[1]))) {
                 if line.last() != Some(&from.into()) {
                     line.extend([Datum::GAP, from.into()]);
                 }

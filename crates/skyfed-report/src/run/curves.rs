@@ -10,7 +10,17 @@ use crate::page::Panel;
 /// More rounds than this are averaged in blocks, or one noisy line would hide the other.
 const MOST_COST_POINTS: usize = 200;
 
-pub(super) fn accuracy_panels(rounds: &[RoundRow]) -> [Panel; 4] {
+/// Of accuracy, or of the loss for a task that has none.
+pub(super) fn learning_panels(rounds: &[RoundRow]) -> Vec<Panel> {
+    if rounds.iter().any(|row| row.accuracy.is_some()) {
+        return accuracy_panels(rounds).into();
+    }
+    let losses = rounds.iter().filter_map(|row| Some(Datum::new(row.round.into(), row.loss?)));
+    let figure = Figure::new("Loss by round", Axis::count("Round"), Axis::new("Test loss", ""));
+    vec![Panel::new("loss-by-round", &figure.line("", losses), "")]
+}
+
+fn accuracy_panels(rounds: &[RoundRow]) -> [Panel; 4] {
     Along::ALL.map(|along| {
         let spent = match along {
             Along::Round => rounds.iter().map(|row| row.round.into()).collect(),

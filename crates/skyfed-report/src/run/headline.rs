@@ -53,7 +53,10 @@ pub(super) fn answer(summary: &Summary) -> String {
             percent(accuracy),
             mean_in_words(summary)
         ),
-        None => format!("trained for {rounds} without evaluation"),
+        None => match summary.loss {
+            Some(loss) => format!("reached a test loss of {} in {rounds}", rounded(loss)),
+            None => format!("trained for {rounds} without evaluation"),
+        },
     };
     let backdoor = summary.backdoor_success().map(|success| {
         format!(" The backdoor succeeds on {} of triggered images.", percent(success))

@@ -27,7 +27,7 @@ pub fn write_run_report(folder: &Path) -> Result<PathBuf, ReportError> {
     let mut sections = sidelink::sections(&run);
     let on_sidelink = finished.and_then(|summary| summary.sidelink.as_ref());
     if sections.is_empty() && on_sidelink.is_none() {
-        sections.push(Section::Figures("Learning", curves::accuracy_panels(&run.rounds).into()));
+        sections.push(Section::Figures("Learning", curves::learning_panels(&run.rounds)));
         sections.extend(trust::sections(&run, &summary));
         if !run.uploads.is_empty() {
             let resources = vec![curves::cost_panel(&run.rounds), map::panel(&run)];

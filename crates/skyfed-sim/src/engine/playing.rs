@@ -3,7 +3,7 @@
 use skyfed_control::allocation::least_cost_together;
 use skyfed_core::placement::Survey;
 use skyfed_core::{Allocation, Candidate, UavId, VehicleId};
-use skyfed_world::{Air, Sender, World};
+use skyfed_world::{Air, Played, Sender, World};
 
 use super::{Engine, Event, FleetRound, Question, Round, State, refusal};
 use crate::Error;
@@ -80,6 +80,13 @@ impl Engine {
         let latency_s = rules.buffering.is_none().then(|| state.open.latency_s());
         state.open.cells.iter_mut().for_each(|round| round.charge_idling(latency_s));
         Ok(())
+    }
+
+    /// Puts what a testbed measured in place of what was played, for a lone station that trains.
+    pub fn measured(&mut self, played: Vec<Played>) {
+        let round = self.state.answering_cell(Question::Train);
+        round.played = played;
+        round.charge_idling(Some(round.latency_s()));
     }
 
     /// After the last station's cohort, queues the arrivals.

@@ -1,8 +1,10 @@
 //! One station's round: its record, the rules for the answers that fill it, and its costs.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use skyfed_control::allocation::{Job, widest_share_hz};
-use skyfed_core::{Allocation, Candidate, Observation, VehicleId, gain_for_rate};
+use skyfed_core::{Allocation, Candidate, Observation, Trim, VehicleId, gain_for_rate};
 use skyfed_world::{Air, Outcome, Played, RoundStart, World, hovering_power_w};
 
 /// Shares of the band may add up to this much more than it, for rounding.
@@ -55,6 +57,12 @@ impl Round {
 
     pub(super) fn allocate(&mut self, allocations: Vec<Allocation>) -> Result<(), String> {
         self.check(&allocations)?;
+        for (vehicle, Allocation { trim, .. }) in
+            self.observation.vehicles.iter_mut().zip(&allocations)
+        {
+            vehicle.task.cycles *= trim.steps_share;
+            vehicle.task.bits *= trim.bits_share;
+        }
         self.allocations = allocations;
         Ok(())
     }
@@ -114,6 +122,13 @@ impl Round {
                     vehicle.id.0
                 ));
             }
+            let Trim { steps_share, bits_share } = allocation.trim;
+            if ![steps_share, bits_share].iter().all(|&share| share > 0.0 && share <= 1.0) {
+                return Err(format!(
+                    "the scheduler gave vehicle {} {:?}; each is above 0, and at most 1",
+                    vehicle.id.0, allocation.trim
+                ));
+            }
         }
         let used_hz: f64 = allocations.iter().map(|allocation| allocation.bandwidth_hz).sum();
         if used_hz > terms.bandwidth_hz * BAND_GRACE {
@@ -135,6 +150,17 @@ impl Round {
     pub fn delivered(&self) -> impl Iterator<Item = VehicleId> {
         let arrived = self.outcomes().filter(|(_, played)| played.outcome == Outcome::Delivered);
         arrived.map(|(vehicle, _)| vehicle.id)
+    }
+
+    pub fn is_trimmed(&self) -> bool {
+        self.allocations.iter().any(|allocation| allocation.trim != Trim::NONE)
+    }
+
+    pub fn delivered_trims(&self) -> BTreeMap<VehicleId, Trim> {
+        (self.outcomes().zip(&self.allocations))
+            .filter(|((_, played), _)| played.outcome == Outcome::Delivered)
+            .map(|((vehicle, _), allocation)| (vehicle.id, allocation.trim))
+            .collect()
     }
 
     /// How long the UAV waits for each update. With everyone stood down it waits too, or

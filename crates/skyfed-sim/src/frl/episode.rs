@@ -7,7 +7,7 @@ use skyfed_world::queue::Queue;
 use skyfed_world::sidelink::{Access, Choice, Decision, Fate, Sensed, Sidelink, Statistics};
 
 use super::agent::Agent;
-use super::radio::{ACTIONS, Radio, observe};
+use super::radio::{ACTIONS, FEATURES, Radio, observe};
 use crate::scenario::Scenario;
 
 /// Long enough to fill the sensing window, and for standard scheduling to settle.
@@ -18,6 +18,18 @@ pub(super) enum Conduct<'a> {
     Random(Stream),
     Greedy(&'a mut [Agent]),
     Exploring(&'a mut [Agent], f64),
+    Told(&'a mut [Seat]),
+}
+
+/// A vehicle whose agent is outside Rust.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Seat {
+    pub action: usize,
+    /// What it sensed at its last decision.
+    pub observation: [f32; FEATURES],
+    /// Of its packets that have ended in this step.
+    pub reward: f64,
+    pub packets: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,6 +63,9 @@ struct Drivers<'a, 'b> {
 impl Access for Drivers<'_, '_> {
     fn decide(&mut self, vehicle: VehicleId, sensed: &Sensed) -> Decision {
         let standard = Decision { resource: Choice::Standard, ..self.radio.decision(0) };
+        if let Conduct::Told(seats) = &mut *self.conduct {
+            seats[vehicle.index()].observation = observe(sensed);
+        }
         // Out of the UAV's coverage a vehicle has neither its reports nor its model.
         if sensed.uav_sinr_db.is_none() {
             if let Conduct::Exploring(agents, _) = &mut *self.conduct {
@@ -60,6 +75,7 @@ impl Access for Drivers<'_, '_> {
         }
         let action = match &mut *self.conduct {
             Conduct::Standard => return standard,
+            Conduct::Told(seats) => seats[vehicle.index()].action,
             Conduct::Random(stream) => stream.random_range(0..ACTIONS),
             // Test scenes may hold more vehicles than the training scenes did.
             Conduct::Greedy(agents) => {
@@ -75,8 +91,13 @@ impl Access for Drivers<'_, '_> {
     fn outcome(&mut self, vehicle: VehicleId, fate: &Fate) {
         let reward = self.radio.reward(fate);
         (self.reward, self.packets) = (self.reward + reward, self.packets + 1);
-        if let Conduct::Exploring(agents, _) = &mut *self.conduct {
-            agents[vehicle.index()].earn(reward);
+        match &mut *self.conduct {
+            Conduct::Exploring(agents, _) => agents[vehicle.index()].earn(reward),
+            Conduct::Told(seats) => {
+                let seat = &mut seats[vehicle.index()];
+                (seat.reward, seat.packets) = (seat.reward + reward, seat.packets + 1);
+            }
+            _ => {}
         }
     }
 }

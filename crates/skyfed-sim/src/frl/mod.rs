@@ -7,6 +7,7 @@ mod agent;
 mod alone;
 mod conclusion;
 mod episode;
+mod game;
 mod hub;
 mod logbook;
 mod radio;
@@ -26,7 +27,9 @@ use skyfed_world::sidelink::Sidelink;
 
 use self::agent::Agent;
 pub(crate) use self::alone::SidelinkAlone;
+pub use self::episode::Seat;
 use self::episode::{Conduct, TestTracks, connect, play};
+pub use self::game::SidelinkGame;
 use self::hub::{Hub, Sent};
 use self::logbook::{Logbook, delay_s, delivery_ratio, finite, mean};
 use self::radio::{Radio, Transition};

@@ -2,7 +2,7 @@ use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::state::Saved;
 use skyfed_core::{Samples, Tensor, state};
 use skyfed_fl::Review;
-use skyfed_fl::model::{Evaluation, Lesson, Model, TrainingSettings};
+use skyfed_fl::model::{Evaluation, Lesson, Metrics, Model, TrainingSettings};
 use skyfed_fl::partition::validation_samples;
 use skyfed_nn::vector;
 
@@ -18,6 +18,7 @@ pub(crate) struct CentralLearning {
     rows: Vec<u32>,
     steps: usize,
     validation: Samples,
+    metrics: Metrics,
 }
 
 impl CentralLearning {
@@ -35,6 +36,7 @@ impl CentralLearning {
             rows: pooled,
             steps: (of_all * cohort).div_ceil(rows.len()),
             validation: validation_samples(&data.train, count, seed),
+            metrics: Metrics::new(),
             workshop,
         }
     }
@@ -80,7 +82,13 @@ impl Learning for CentralLearning {
     fn test(&mut self) -> Result<Evaluation, PluginError> {
         let Workshop { scenario, data } = &self.workshop;
         let most = scenario.evaluation.samples.unwrap_or(usize::MAX);
-        self.model.evaluate(&self.parameters, &data.test, most)
+        let evaluation;
+        (evaluation, self.metrics) = self.model.test(&self.parameters, &data.test, most)?;
+        Ok(evaluation)
+    }
+
+    fn metrics(&self) -> Metrics {
+        self.metrics.clone()
     }
 
     fn weights(&self) -> Option<Vec<Tensor>> {

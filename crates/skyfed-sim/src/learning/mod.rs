@@ -3,12 +3,14 @@
 mod central;
 mod curve;
 mod real;
+pub mod testbed;
 
 use skyfed_core::plugin::{Plugin, PluginError};
 use skyfed_core::{Tensor, TrainingReport, UavId, VehicleId};
 use skyfed_fl::Review;
-use skyfed_fl::model::Evaluation;
+use skyfed_fl::model::{Evaluation, Metrics};
 use skyfed_io::run_folder::{EpisodeRow, PdrRow, Summary};
+use skyfed_world::Played;
 
 pub(crate) use self::central::CentralLearning;
 pub(crate) use self::curve::CurveLearning;
@@ -19,6 +21,11 @@ use crate::engine::Round;
 
 pub(crate) trait Learning: Plugin {
     fn train(&mut self, round: &Round) -> Result<(), PluginError>;
+
+    /// On a testbed: what became of the round just trained, in place of what the world played.
+    fn take_measured(&mut self) -> Option<Vec<Played>> {
+        None
+    }
 
     /// What the vehicles that delivered say of the model that they were sent.
     fn reports(&self, _round: &Round) -> Vec<(VehicleId, TrainingReport)> {
@@ -46,6 +53,11 @@ pub(crate) trait Learning: Plugin {
     }
 
     fn test(&mut self) -> Result<Evaluation, PluginError>;
+
+    /// The model's own, from the last test.
+    fn metrics(&self) -> Metrics {
+        Metrics::new()
+    }
 
     /// The share of test images that an attack's trigger turns into its target, if it has one.
     fn backdoor_success(&mut self) -> Result<Option<f64>, PluginError> {

@@ -6,16 +6,20 @@ use std::sync::Arc;
 
 use skyfed_core::plugin::{Compressor, Plugin, PluginError};
 use skyfed_core::state::Saved;
-use skyfed_core::{Dataset, Samples, Tensor, TrainingReport, UavId, VehicleId, state};
+use skyfed_core::{
+    Dataset, Samples, SettingError, Tensor, TrainingReport, UavId, VehicleId, state,
+};
 use skyfed_fl::attack::LyingUavs;
-use skyfed_fl::model::{Evaluation, Model, TrainingSettings};
+use skyfed_fl::model::{Evaluation, Metrics, Model, TrainingSettings};
 use skyfed_fl::partition::validation_samples;
 use skyfed_fl::{Clients, Equipment, Federation, Review};
 use skyfed_io::run_folder::{PdrRow, Summary, TrustSummary};
+use skyfed_world::Played;
 
 use self::parcel::{Arrivals, Parcel};
 use self::tally::Tally;
 use super::Learning;
+use super::testbed::{self, Testbed};
 use crate::engine::Round;
 use crate::scenario::Scenario;
 use crate::{Error, Registry, Workshop};
@@ -36,6 +40,9 @@ pub(crate) struct RealLearning {
     staleness_exponent: f64,
     in_flight: BTreeMap<VehicleId, Parcel>,
     tally: Tally,
+    metrics: Metrics,
+    testbed: Option<Arc<dyn Testbed>>,
+    measured: Option<Vec<Played>>,
 }
 
 impl RealLearning {
@@ -67,8 +74,14 @@ impl RealLearning {
             training: training.clone(),
             seed: seed.purpose("screen"),
         };
-        let mut federation = Federation::new(equipment, &model.initial_parameters(seed), rules)
-            .with_optimisers(aggregation);
+        let initial = match registry.testbed.as_ref().and_then(|testbed| testbed.initial_model()) {
+            Some(tensors) => model.import(tensors).map_err(|error| {
+                SettingError::new("model.name", "the first arrays do not fit it", error.to_string())
+            })?,
+            None => model.initial_parameters(seed),
+        };
+        let mut federation =
+            Federation::new(equipment, &initial, rules).with_optimisers(aggregation);
         if scenario.keeps_reputations() {
             federation = federation.with_reputations(scenario.reputation, aggregation.screen);
         }
@@ -86,6 +99,9 @@ impl RealLearning {
             staleness_exponent: aggregation.staleness_exponent,
             in_flight: BTreeMap::new(),
             tally: Tally::default(),
+            metrics: Metrics::new(),
+            testbed: registry.testbed.clone(),
+            measured: None,
         })
     }
 
@@ -102,17 +118,33 @@ impl RealLearning {
 impl Learning for RealLearning {
     fn train(&mut self, round: &Round) -> Result<(), PluginError> {
         self.schedule(round.start.round);
-        let cohort: Vec<VehicleId> = round.delivered().collect();
         let (model, parameters) =
             (self.model.as_ref(), self.federation.parameters(round.start.uav));
+        let updates = if let Some(testbed) = &self.testbed {
+            let (updates, measured) =
+                testbed::play(testbed.as_ref(), round, model, parameters, &self.training)?;
+            self.measured = Some(measured);
+            updates
+        } else {
+            self.clients.train_trimmed(
+                model,
+                parameters,
+                round.start.round,
+                &round.delivered_trims(),
+            )?
+        };
         let round = round.start.round;
-        for update in self.clients.train(model, parameters, round, &cohort)? {
+        for update in updates {
             let report = || self.clients.report(model, parameters, round, update.vehicle);
             let report = self.needs_reports.then(report).transpose()?;
             let statistics = parameters[model.statistics()].to_vec();
             self.in_flight.insert(update.vehicle, Parcel { update, round, statistics, report });
         }
         Ok(())
+    }
+
+    fn take_measured(&mut self) -> Option<Vec<Played>> {
+        self.measured.take()
     }
 
     fn reports(&self, round: &Round) -> Vec<(VehicleId, TrainingReport)> {
@@ -154,7 +186,14 @@ impl Learning for RealLearning {
     }
 
     fn test(&mut self) -> Result<Evaluation, PluginError> {
-        self.evaluate(&self.data.test, self.test_samples)
+        let parameters = self.federation.merged();
+        let (scores, metrics) = self.model.test(&parameters, &self.data.test, self.test_samples)?;
+        self.metrics = metrics;
+        Ok(scores)
+    }
+
+    fn metrics(&self) -> Metrics {
+        self.metrics.clone()
     }
 
     fn backdoor_success(&mut self) -> Result<Option<f64>, PluginError> {

@@ -5,7 +5,7 @@ mod totals;
 use std::time::Instant;
 
 use skyfed_io::results::{Checkpoint, ResultsFolder};
-use skyfed_io::run_folder::{RoundRow, RunWriter, Summary, read_summary};
+use skyfed_io::run_folder::{Mechanism, RoundRow, RunWriter, Summary, read_summary};
 
 use self::totals::Totals;
 use crate::checkpointing::{Budget, Pacer, admit};
@@ -46,13 +46,17 @@ impl Recorder<'_> {
         on_event: &mut dyn FnMut(Event<RoundRow>),
     ) -> Result<Summary, Error> {
         let (folder, scenario) = (self.folder.path(), simulation.scenario());
-        let (rounds, kind) = (scenario.rounds, scenario.kind);
+        let rounds = scenario.rounds;
+        let has_samples = scenario.kind == Kind::Supervised && !scenario.has_task_data();
         let outset = admit(folder, scenario, self.registry, self.fingerprint, Budget::Rounds)?;
         let finished = read_summary::<Summary>(folder)?;
         if let Some(summary) = finished.filter(|summary| !summary.falls_short_of(rounds)) {
             return Ok(summary);
         }
-        let (map, mechanisms) = (simulation.map(), simulation.mechanisms());
+        let (map, mut mechanisms) = (simulation.map(), simulation.mechanisms());
+        if self.registry.testbed.is_some() {
+            mechanisms.push(Mechanism { name: "clients".into(), setting: "real".into() });
+        }
         let mut totals = Totals::default();
         if let Some(checkpoint) = &outset.checkpoint {
             totals = checkpoint.restore(|state| simulation.restore(state))?;
@@ -60,7 +64,7 @@ impl Recorder<'_> {
         }
         let mut writer = RunWriter::open(folder, &outset, &map)?;
         drop(outset);
-        if kind == Kind::Supervised {
+        if has_samples {
             writer.write_data(&simulation.inputs().data, &simulation.inputs().legend)?;
         }
 
@@ -73,6 +77,10 @@ impl Recorder<'_> {
                 Progress::Stopped(reason) => break reason,
             };
             writer.write_stations(simulation.station_rows())?;
+            let metrics = simulation.learning.metrics();
+            if row.loss.is_some() && !metrics.is_empty() {
+                writer.write_metrics(row.round, &metrics)?;
+            }
             writer.write_round(&row, &uploads)?;
             simulation.episodes().last().map_or(Ok(()), |episode| writer.write_episode(episode))?;
             on_event(Event::Wrote(&row));

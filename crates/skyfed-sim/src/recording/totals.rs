@@ -71,8 +71,11 @@ impl Totals {
         let ended_evaluated = summary.accuracy.is_some();
         if !ended_evaluated {
             let evaluation = simulation.evaluate()?;
-            (summary.accuracy, summary.loss) = (Some(evaluation.accuracy), Some(evaluation.loss));
+            summary.accuracy = Some(evaluation.accuracy).filter(|share| !share.is_nan());
+            summary.loss = Some(evaluation.loss);
         }
+        let metrics = simulation.learning.metrics().into_iter();
+        summary.metrics = metrics.map(|(name, value)| (name, Some(value))).collect();
         let (scenario, rounds) = (simulation.scenario(), summary.rounds);
         let per_round =
             |total: f64, is_known| (is_known && rounds > 0).then(|| total / f64::from(rounds));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
 use skyfed_control::scheduler::SchedulerSettings;
 use skyfed_control::selector::SelectionSettings;
 use skyfed_core::{Dataset, Seed};
@@ -31,7 +32,7 @@ use crate::scenario::Scenario;
 /// ```compile_fail,E0609
 /// skyfed_sim::Registry::default().aggregators.add("mine", |told| Err(format!("{:?}", told.data).into()));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Briefing {
     pub seed: Seed,
     pub uav: UavSettings,

@@ -1,12 +1,15 @@
 //! Which settings have no effect, given the others.
 
+use skyfed_core::plugin::is_class_name;
 use skyfed_fl::aggregation::Mixing;
 use skyfed_fl::attack::Lie;
-use skyfed_fl::model::{Method, Mode, Schedule};
+use skyfed_fl::model::{DeviceKind, Method, Mode, Schedule};
 use skyfed_fl::partition::Partition;
 use skyfed_world::channel::{Blockage, PathLoss, Spectrum};
 
 use super::{DataSet, Kind, Scenario};
+
+const NEEDS_CLASS: &str = "only a plug-in named as module:Class reads it";
 
 impl Scenario {
     /// Why a run leaves this key unread, if it does. `training` is true in `skyfed train`.
@@ -20,8 +23,31 @@ impl Scenario {
         let (attack, alone) = (self.attack.kind.as_str(), self.station_count() == 1);
         let (method, compressor) = (self.training.method, self.compression.method.as_str());
         let is_3gpp = !matches!(self.channel.model, PathLoss::LogDistance | PathLoss::AlHourani);
+        let is_own_model = is_class_name(&self.model.name);
         let rules: &[(&[&str], bool, &str)] = &[
             (&["agent.", "policy.", "cost.loss_weight"], !training, "only `skyfed train` reads it"),
+            (&["uav.parameters"], !is_class_name(&self.uav.placement), NEEDS_CLASS),
+            (&["selection.parameters"], !is_class_name(&self.selection.method), NEEDS_CLASS),
+            (&["scheduler.parameters"], !is_class_name(&self.scheduler.method), NEEDS_CLASS),
+            (&["attack.parameters"], !is_class_name(attack), NEEDS_CLASS),
+            (&["compression.parameters"], !is_class_name(compressor), NEEDS_CLASS),
+            (&["aggregation.parameters"], !is_class_name(rule), NEEDS_CLASS),
+            (&["model.parameters"], !is_own_model, NEEDS_CLASS),
+            (
+                &["model.dropout", "model.init", "model.resize", "model.frozen"],
+                is_own_model,
+                "the model's class builds it",
+            ),
+            (
+                &["training.at_once"],
+                !is_own_model && self.training.device == DeviceKind::Cpu,
+                "only PyTorch reads it",
+            ),
+            (
+                &["data.path", "data.alpha", "data.samples"],
+                self.has_task_data(),
+                "the model's class gives each vehicle its samples",
+            ),
             (&["sidelink."], supervised, "it needs a preset on the sidelink: frl or highway"),
             (&["queue.", "frl."], self.kind != Kind::Frl, "it needs the preset frl"),
             (

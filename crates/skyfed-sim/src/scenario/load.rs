@@ -30,7 +30,7 @@ const MOST_VALUES: usize = 400_000;
 /// It may name a model on Hugging Face instead, and that name is kept.
 const WEIGHTS_KEY: &str = "model.weights";
 /// These are stored as absolute paths, so that a saved scenario runs from anywhere.
-const PATH_KEYS: [&str; 8] = [
+pub(crate) const PATH_KEYS: [&str; 8] = [
     WEIGHTS_KEY,
     "mobility.buildings",
     "signal.replay",
@@ -220,6 +220,9 @@ fn read_override(assignment: &str, schema: Node) -> Result<Layer, Error> {
     let (key, text) = (key.trim(), text.trim());
     let mut node = schema;
     for name in key.split('.') {
+        if node.is_free() {
+            break;
+        }
         node = node.field(name).ok_or_else(|| origin.blame(node.unknown(schema, key, name)))?;
     }
     // Text needs no quotes, even where it looks like a number or a date.
@@ -301,6 +304,6 @@ fn offset_of(text: &str, key: &str) -> Option<usize> {
     offset
 }
 
-fn pointer(key: &str) -> String {
+pub(crate) fn pointer(key: &str) -> String {
     format!("/{}", key.replace('.', "/"))
 }

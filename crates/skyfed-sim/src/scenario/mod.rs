@@ -7,6 +7,7 @@ pub(crate) mod schema;
 mod settings;
 
 pub use load::{Loaded, PRESETS, load};
+pub(crate) use load::{PATH_KEYS, pointer};
 pub use render::{Comments, to_markdown, to_toml};
 pub use schema::scenario_schema;
 pub use settings::{

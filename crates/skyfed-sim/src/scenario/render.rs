@@ -25,12 +25,19 @@ fn sections<'a>(schema: &'a Value, scenario: &Scenario) -> Vec<Section<'a>> {
         name,
         description: table.description(),
         keys: (table.fields().filter(|field| !(name.is_empty() && is_table(field))))
-            .map(|(key, node)| (key, node, literal(&values[key])))
+            .map(|(key, node)| {
+                (key, node, if node.is_free() { typed } else { literal }(&values[key]))
+            })
             .collect(),
     };
     let (root, values) = (Node(schema), json!(scenario));
     let tables = root.fields().filter(is_table).map(|(name, t)| section(name, t, &values[name]));
     [section("", root, &values)].into_iter().chain(tables).collect()
+}
+
+/// Keeps 1.0 apart from 1, which no schema could do when it is read back.
+fn typed(value: &Value) -> Option<String> {
+    toml::Value::try_from(value).ok().map(|value| value.to_string())
 }
 
 /// A value as TOML; `None` if it is unset.

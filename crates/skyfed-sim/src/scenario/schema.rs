@@ -5,11 +5,14 @@
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use skyfed_core::SettingError;
+use skyfed_core::plugin::is_class_name;
 
 use super::{PRESETS, Scenario};
 use crate::Registry;
+
+const DATE_KEY: &str = "$__toml_private_datetime";
 
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -22,7 +25,10 @@ pub fn scenario_schema(registry: &Registry) -> Value {
     let presets = ("preset", PRESETS.iter().map(|(name, _)| *name).collect());
     for (key, names) in registry.choices().into_iter().chain([presets]) {
         let node = key.split('.').fold(&mut schema, |node, part| &mut node["properties"][part]);
-        node["enum"] = names.into();
+        match key {
+            "preset" => node["enum"] = names.into(),
+            _ => node["anyOf"] = json!([{ "enum": names }, { "pattern": "^[^:]+:.+$" }]),
+        }
     }
     schema
 }
@@ -50,6 +56,15 @@ impl<'a> Node<'a> {
         Self(&self.0["items"])
     }
 
+    /// Whether it is a table of any keys.
+    pub fn is_free(self) -> bool {
+        self.0["additionalProperties"] == true
+    }
+
+    fn takes_classes(self) -> bool {
+        self.0["anyOf"][1]["pattern"].is_string()
+    }
+
     fn also_takes(self, kind: &str) -> bool {
         self.0["type"][1] == kind
     }
@@ -65,7 +80,8 @@ impl<'a> Node<'a> {
     }
 
     fn choices(self) -> Vec<&'a str> {
-        let listed = self.0["enum"].as_array().into_iter().flatten();
+        let lists = [&self.0["enum"], &self.0["anyOf"][0]["enum"]];
+        let listed = lists.into_iter().filter_map(Value::as_array).flatten();
         let described = self.0["oneOf"].as_array().into_iter().flatten().map(|one| &one["const"]);
         listed.chain(described).filter_map(Value::as_str).collect()
     }
@@ -84,6 +100,7 @@ impl<'a> Node<'a> {
             "number" => format!("a number from {}", span("minimum", "maximum")),
             "integer" => format!("a whole number from {}", span("minimum", "maximum")),
             "boolean" => "true or false".into(),
+            "object" if self.is_free() => "a table".into(),
             "object" => {
                 format!(
                     "a table of keys such as {}",
@@ -97,6 +114,9 @@ impl<'a> Node<'a> {
             }
             _ if self.also_takes("number") => "text or a number".into(),
             _ if self.choices().is_empty() => "text".into(),
+            _ if self.takes_classes() => {
+                format!("one of {}, or module:Class", self.choices().join(", "))
+            }
             _ => format!("one of {}", self.choices().join(", ")),
         }
     }
@@ -106,6 +126,13 @@ impl<'a> Node<'a> {
         let refuse =
             |cause: String| Err(SettingError::new(key, cause, format!("give {}", self.accepts())));
         match (self.kind(), &mut *value) {
+            ("object", value @ Value::Object(_)) if self.is_free() => match is_plain(value) {
+                true => Ok(()),
+                false => refuse("a value in it is a date, or is not finite".into()),
+            },
+            ("string", Value::String(name)) if self.takes_classes() && is_class_name(name) => {
+                Ok(())
+            }
             ("object", Value::Object(table)) => self.check_table(root, key, table),
             ("array", Value::Array(items)) => {
                 let (least, most) = self.bounds("minItems", "maxItems");
@@ -141,7 +168,7 @@ impl<'a> Node<'a> {
             ("string", Value::Number(_)) if self.also_takes("number") => Ok(()),
             // TOML's own dates arrive as tables of one text.
             ("string", Value::Object(date))
-                if self.also_takes("number") && date.keys().eq(["$__toml_private_datetime"]) =>
+                if self.also_takes("number") && date.keys().eq([DATE_KEY]) =>
             {
                 *value = date.values().next().cloned().unwrap_or_default();
                 Ok(())
@@ -202,6 +229,15 @@ impl<'a> Node<'a> {
             false => format!("the keys here are {}", names.join(", ")),
         };
         SettingError::new(key, format!("there is no such key{hint}"), remedy)
+    }
+}
+
+fn is_plain(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Array(items) => items.iter().all(is_plain),
+        Value::Object(table) => !table.contains_key(DATE_KEY) && table.values().all(is_plain),
+        _ => true,
     }
 }
 

@@ -156,6 +156,11 @@ impl Scenario {
                 || self.selection.method == "reputation")
     }
 
+    /// Whether the model brings its own samples, of which nothing else knows the type.
+    pub fn has_task_data(&self) -> bool {
+        self.kind == Kind::Supervised && self.data.set == DataSet::Task
+    }
+
     pub fn trains_by(&self, method: Method) -> bool {
         self.kind == Kind::Supervised && self.training.method == method
     }
@@ -289,13 +294,14 @@ pub enum DataSet {
     Cifar10,
     Kitti,
     Files,
+    Task,
 }
 
 /// The data set, and how it is dealt to the vehicles.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DataSettings {
-    /// The data set.
+    /// The data set; under task, the class in model.name brings its own.
     pub set: DataSet,
     /// Its folder, archive or table; if unset, an installed copy or a download is used.
     pub path: Option<PathBuf>,

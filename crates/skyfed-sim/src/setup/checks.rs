@@ -6,6 +6,7 @@ use skyfed_fl::model::{Method, Mode, OptimiserKind};
 use skyfed_world::channel::{Blockage, Spectrum};
 use skyfed_world::{World, propulsion_power_w};
 
+use super::conflicts::refuse_any;
 use crate::engine::Rules;
 use crate::scenario::{Kind, Scenario};
 
@@ -74,9 +75,7 @@ pub(crate) fn check_method(scenario: &Scenario) -> Result<(), SettingError> {
         ),
         _ => return Ok(()),
     };
-    if let Some(&(_, key, remedy)) = conflicts.iter().find(|(is_so, ..)| *is_so) {
-        return Err(SettingError::new(key, cause, remedy));
-    }
+    refuse_any(cause, conflicts)?;
     let places = scenario.largest_cohort();
     match training.method {
         Method::Central => check_lone_uav(scenario, cause),

@@ -1,6 +1,7 @@
 //! From a scenario to the parts of a run, refusing one that cannot work.
 
 mod checks;
+mod conflicts;
 mod devices;
 mod memory;
 mod owners;
@@ -19,6 +20,7 @@ use self::checks::check_link_budget;
 pub(crate) use self::checks::{
     check_buildings, check_coverage, check_lone_uav, check_method, check_stations,
 };
+pub(crate) use self::conflicts::{check_task_data, check_testbed, check_trims};
 pub(crate) use self::memory::Memory;
 pub(crate) use self::work::Work;
 use crate::Inputs;
@@ -31,7 +33,7 @@ pub(crate) fn settled(scenario: &Scenario, inputs: &Inputs) -> Result<Scenario, 
     owners::settle(&mut scenario, inputs)?;
     devices::check(&scenario, inputs)?;
     // Traffic for a great fleet takes long to generate, so this cannot wait for the deal itself.
-    if scenario.kind == Kind::Supervised && inputs.trace.is_none() {
+    if scenario.kind == Kind::Supervised && inputs.trace.is_none() && !scenario.has_task_data() {
         deal_of(&scenario).count(inputs.data.train.len(), scenario.fleet.vehicles)?;
     }
     Ok(scenario)

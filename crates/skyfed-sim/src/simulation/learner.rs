@@ -24,6 +24,9 @@ impl Learner {
         world: &World,
         curves: Option<Curves>,
     ) -> Result<Self, Error> {
+        if registry.testbed.is_some() {
+            setup::check_testbed(scenario)?;
+        }
         let (task, learning): (_, Box<dyn Learning>) = match scenario.kind {
             Kind::Supervised => return Self::supervised(scenario, inputs, registry, world, curves),
             Kind::Frl => {
@@ -46,9 +49,18 @@ impl Learner {
         curves: Option<Curves>,
     ) -> Result<Self, Error> {
         setup::check_method(scenario)?;
-        let (rows, vehicles) = (setup::deal_samples(scenario, world, inputs)?, world.devices.len());
-        let workshop = Workshop { scenario: scenario.clone(), data: inputs.data.clone() };
-        let model = registry.models.make(&scenario.model.name, &workshop)?;
+        let vehicles = world.devices.len();
+        let mut workshop = Workshop { scenario: scenario.clone(), data: inputs.data.clone() };
+        let (model, rows) = if scenario.has_task_data() {
+            setup::check_task_data(scenario)?;
+            let mut model = registry.models.make(&scenario.model.name, &workshop)?;
+            let (stand_in, rows) = model.hold(vehicles)?.stand_in();
+            workshop.data = stand_in.into();
+            (model, rows)
+        } else {
+            let rows = setup::deal_samples(scenario, world, inputs)?;
+            (registry.models.make(&scenario.model.name, &workshop)?, rows)
+        };
         let compressor =
             registry.compressors.make(&scenario.compression.method, &scenario.briefing())?;
         let work = Work::federated(scenario, world, &rows, model.as_ref(), compressor.as_deref());

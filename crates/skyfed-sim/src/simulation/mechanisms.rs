@@ -44,10 +44,11 @@ impl Simulation {
         mechanisms.extend(fleet_mechanisms(scenario, word("channel", "spectrum")));
         let keys: &[(&str, &str, &str)] = match scenario.kind {
             Kind::Supervised => {
-                mechanisms.push((
-                    "data",
-                    format!("{}, {}", word("data", "set"), word("data", "partition")),
-                ));
+                let partition =
+                    if scenario.has_task_data() { "its own" } else { word("data", "partition") };
+                mechanisms.push(("data", format!("{}, {partition}", word("data", "set"))));
+                let device = word("training", "device");
+                mechanisms.extend((device != "cpu").then(|| ("device", device.into())));
                 if matches!(scenario.data.set, DataSet::Kitti | DataSet::Files) {
                     mechanisms.extend(data_in_words(scenario, self.inputs()));
                 }

@@ -30,7 +30,7 @@ pub struct Simulation {
     scenario: Scenario,
     inputs: Inputs,
     engine: Engine,
-    placement: Box<dyn Placement>,
+    pub(crate) placement: Box<dyn Placement>,
     /// Each station has its own of these two.
     pub(crate) selectors: Vec<Box<dyn Selector>>,
     schedulers: Vec<Box<dyn Scheduler>>,

@@ -7,8 +7,8 @@ use skyfed_fl::Review;
 use skyfed_fl::model::Evaluation;
 
 use super::{Progress, Simulation};
-use crate::Error;
 use crate::engine::{FleetRound, Round, Step, StopReason};
+use crate::{Error, setup};
 
 /// A round that has been played and aggregated.
 #[derive(Clone, Debug)]
@@ -40,12 +40,20 @@ impl Findings {
 
 impl Simulation {
     /// Runs to the next selection and shows the vehicles in range; `None` if something else is next.
-    pub(super) fn until_select(&mut self) -> Result<Option<&Observation>, Error> {
-        let Self { engine, placement, learning, .. } = self;
+    pub(crate) fn until_select(&mut self) -> Result<Option<&Observation>, Error> {
+        let Self { engine, placement, schedulers, learning, .. } = self;
         loop {
             match engine.advance() {
                 Step::Fly(survey) => {
-                    let waypoints = placement.waypoints(survey)?;
+                    let mut waypoints = placement.waypoints(survey)?;
+                    for (uav, scheduler) in
+                        schedulers.iter().take(survey.uavs().count()).enumerate()
+                    {
+                        if let Some(waypoint) = scheduler.waypoint() {
+                            waypoints.resize(waypoints.len().max(uav + 1), Vec::new());
+                            waypoints[uav] = vec![waypoint];
+                        }
+                    }
                     engine.fly(&waypoints)?;
                 }
                 Step::Associate(survey) => {
@@ -93,7 +101,7 @@ impl Simulation {
         self.play_out()
     }
 
-    fn play_out(&mut self) -> Result<Finished, Error> {
+    pub(crate) fn play_out(&mut self) -> Result<Finished, Error> {
         let Self { scenario, engine, selectors, schedulers, learning, .. } = self;
         let mut findings = Findings::default();
         let round = loop {
@@ -106,7 +114,13 @@ impl Simulation {
                     engine.schedule(allocations)?;
                 }
                 Step::Train(round) => {
+                    if round.is_trimmed() {
+                        setup::check_trims(scenario)?;
+                    }
                     learning.train(round)?;
+                    if let Some(played) = learning.take_measured() {
+                        engine.measured(played);
+                    }
                     engine.trained();
                 }
                 Step::Aggregate(round) => {

@@ -1,7 +1,6 @@
 //! Finding the cells that are still to run, and running them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,7 +13,7 @@ use skyfed_io::study_folder::{FinishedCell, cell_folder, holds_only_others};
 use super::{Arm, Study};
 use crate::checkpointing::{Budget, admit};
 use crate::recording::Recorder;
-use crate::{Checkpointing, Error, Registry, Simulation};
+use crate::{Checkpointing, Error, Registry, Simulation, caught};
 
 /// One arm, by its place in [`Study::arms`], on one seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,10 +122,6 @@ impl Arm {
                 Simulation::with_curves(&scenario, &self.inputs, registry, self.curves)?;
             recorder.record(&mut simulation, &mut |_| {}).map(drop)
         };
-        catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
-            let formatted = panic.downcast_ref::<String>().map(String::as_str);
-            let message = formatted.or(panic.downcast_ref::<&str>().copied());
-            Err(Error::Plugin(format!("panicked: {}", message.unwrap_or("no message")).into()))
-        })
+        caught(run)?
     }
 }

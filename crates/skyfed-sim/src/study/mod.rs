@@ -6,10 +6,12 @@
 //! cells' folders alone, so it does not matter where or when [`Arm::run`] made each.
 
 mod cells;
+mod cluster;
 mod grid;
 mod measure;
 mod plan;
 mod tabulate;
 
 pub use cells::{Cell, Failures, Pending};
+pub use cluster::{Cluster, Delivery, Parcel, Sweep};
 pub use plan::{Arm, Design, Study};

@@ -45,7 +45,7 @@ pub struct Arm {
 }
 
 impl Arm {
-    fn checked(
+    pub(super) fn checked(
         id: &ArmName,
         scenario: &Scenario,
         inputs: Inputs,

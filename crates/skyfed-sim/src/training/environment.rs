@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use skyfed_control::scheduler::policy::{Encoder, Layout, decode};
+use skyfed_control::scheduler::policy::{Controls, Layout};
 use skyfed_control::selector::RandomChoice;
+use skyfed_core::placement::{Placement, Survey};
 use skyfed_core::plugin::{Plugin, PluginError, Selector};
 use skyfed_core::state::{self, Saved};
-use skyfed_core::{Allocation, Observation, Seed, SettingError, VehicleId};
+use skyfed_core::{Allocation, Observation, Point, Seed, SettingError, VehicleId};
 use skyfed_fl::model::Mode;
 use skyfed_rl::{Ending, Environment, Spaces, Transition};
 
 use super::Credit;
+use super::games::{Figures, Game};
 use super::reward::Judge;
 use crate::scenario::{Kind, Scenario};
 use crate::{Curves, Error, Finished, Inputs, Registry, Simulation, setup};
@@ -50,11 +52,23 @@ impl Episodes {
         Ok(Self { scenario, inputs: inputs.clone(), registry: registry.clone(), curves })
     }
 
+    pub(super) fn ending(&self, round: u32, following: Option<&Observation>) -> Ending {
+        match following {
+            None => Ending::Terminal,
+            Some(_) if round >= self.scenario.rounds => Ending::Truncated,
+            Some(_) => Ending::None,
+        }
+    }
+
     /// The caller does the scheduling and counts the rounds; the run has no last one of its own.
     pub fn start(&self, seed: Seed) -> Result<Simulation, Error> {
+        self.start_under("full", seed)
+    }
+
+    pub(super) fn start_under(&self, scheduler: &str, seed: Seed) -> Result<Simulation, Error> {
         let mut scenario = self.scenario.clone();
         (scenario.seed, scenario.rounds) = (seed.stream().random(), u32::MAX);
-        scenario.scheduler.method = "full".into();
+        scenario.scheduler.method = scheduler.into();
         let mut simulation =
             Simulation::with_curves(&scenario, &self.inputs, &self.registry, self.curves)?;
         if let Some([from, to]) = scenario.policy.selected {
@@ -81,6 +95,18 @@ impl Selector for SomeAtRandom {
     }
 }
 
+struct Towards(Point);
+
+impl Plugin for Towards {}
+
+impl Placement for Towards {
+    fn waypoints(&mut self, _: &Survey) -> Result<Vec<Vec<Point>>, PluginError> {
+        Ok(vec![vec![self.0]])
+    }
+}
+
+pub(super) const UNSTARTED: &str = "the episode has ended or not begun: reset the environment";
+
 pub(super) fn nobody_in_range() -> SettingError {
     let cause = "no vehicle comes into range, so there is nothing to learn from";
     SettingError::new("uav.radius_m", cause, "widen it, or move the UAV")
@@ -93,7 +119,8 @@ pub(super) fn flat_out(selected: &Observation) -> Vec<Allocation> {
 /// One step is one round, and an episode is a run of the scenario's `rounds`.
 pub struct AllocationEnvironment {
     episodes: Arc<Episodes>,
-    encoder: Encoder,
+    controls: Controls,
+    figures: Figures,
     judge: Judge,
     /// Rewards are given in multiples of this.
     unit_cost: f64,
@@ -102,29 +129,38 @@ pub struct AllocationEnvironment {
 }
 
 impl AllocationEnvironment {
-    pub fn new(episodes: Arc<Episodes>, encoder: Encoder, unit_cost: f64) -> Self {
+    pub fn new(episodes: Arc<Episodes>, controls: Controls, unit_cost: f64) -> Self {
         let judge = Judge::new(&episodes.scenario);
-        Self { episodes, encoder, judge, unit_cost, episode: None }
+        Self { episodes, controls, figures: Figures::default(), judge, unit_cost, episode: None }
+    }
+}
+
+impl Game for AllocationEnvironment {
+    fn figures(&self) -> Figures {
+        self.figures
     }
 }
 
 impl Environment for AllocationEnvironment {
     fn spaces(&self) -> Spaces {
-        self.encoder.spaces()
+        self.controls.spaces()
     }
 
     fn reset(&mut self, seed: Seed, observation: &mut Vec<f32>) -> Result<(), PluginError> {
         let (_, simulation) = self.episode.insert((seed, self.episodes.start(seed)?));
-        self.encoder.encode(simulation.until_schedule()?.ok_or_else(nobody_in_range)?, observation);
+        self.controls
+            .encode(simulation.until_schedule()?.ok_or_else(nobody_in_range)?, observation);
         Ok(())
     }
 
     fn step(&mut self, actions: &[f32], next: &mut Transition) -> Result<(), PluginError> {
-        const UNSTARTED: &str = "the episode has ended or not begun: reset the environment";
-        let Self { episodes, encoder, judge, unit_cost, episode } = self;
+        let Self { episodes, controls, figures, judge, unit_cost, episode } = self;
         let (_, simulation) = episode.as_mut().ok_or(UNSTARTED)?;
         let selected = simulation.until_schedule()?.ok_or(UNSTARTED)?;
-        let (allocations, reference) = (decode(selected, actions), flat_out(selected));
+        let (allocations, reference) = (controls.decode(selected, actions), flat_out(selected));
+        if let Some(waypoint) = controls.waypoint(selected, actions) {
+            simulation.placement = Box::new(Towards(waypoint));
+        }
         let by_difference = episodes.scenario.policy.credit == Credit::Difference;
         let reference = by_difference.then(|| simulation.try_out(&reference)).transpose()?;
 
@@ -133,7 +169,8 @@ impl Environment for AllocationEnvironment {
         let learning = simulation.learning.as_ref();
         let model = validation.map_or_else(|| learning.validate(), Ok)?;
         let (reward, delivered) = (judge.reward(&round, model), round.delivered().count());
-        let rows = if encoder.layout == Layout::Set { round.played.len() } else { 1 };
+        *figures = Figures::of(&round, model);
+        let rows = if controls.encoder.layout == Layout::Set { round.played.len() } else { 1 };
         // A difference reward (Wolpert and Tumer, 2001). What it subtracts does not depend on the
         // row's action, so the best action is the same, but the luck of the round cancels.
         let mut without_row = |row: usize| match &reference {
@@ -152,12 +189,8 @@ impl Environment for AllocationEnvironment {
         next.rewards.extend((0..rows).map(|row| ((reward - without_row(row)) / *unit_cost) as f32));
 
         let following = simulation.until_schedule()?;
-        encoder.encode(following.unwrap_or(&round.observation), &mut next.observation);
-        next.ending = match following {
-            None => Ending::Terminal,
-            Some(_) if round.start.round >= episodes.scenario.rounds => Ending::Truncated,
-            Some(_) => Ending::None,
-        };
+        controls.encode(following.unwrap_or(&round.observation), &mut next.observation);
+        next.ending = episodes.ending(round.start.round, following);
         Ok(())
     }
 

@@ -3,30 +3,27 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use skyfed_control::scheduler::policy::{ACTIONS, Encoder, Layout, Policy, Scope, decode};
-use skyfed_core::{Observation, Seed, SettingError};
+use skyfed_control::scheduler::policy::{Controls, Decision, Encoder, Layout, Policy, Scope};
 use skyfed_io::run_folder::FORMAT_VERSION;
 use skyfed_io::training_folder::{LearningRow, Score, TrainingSummary};
 use skyfed_rl::Trainer;
 
-use super::environment::{flat_out, nobody_in_range};
+use super::environment::nobody_in_range;
+use super::sample::{SURVEY_ROUNDS, Sample, flat_layout};
 use super::scoring::{Contest, Tallies};
 use super::{AllocationEnvironment, Episodes, Network};
 use crate::scenario::Scenario;
-use crate::statistics::{estimate, median};
+use crate::statistics::estimate;
 use crate::{Error, Inputs, Registry};
 
 /// `full` comes first. The gap runs from it to the best of the planners, which come last.
 const RIVALS: [&str; 5] = ["full", "random", "equalise", "nominal", "robust"];
 const PLANNERS: usize = 3;
 const FINAL_ROUNDS_FACTOR: u32 = 10;
-const SURVEY_EPISODES: u32 = 10;
-const SURVEY_ROUNDS: u32 = 100;
-const MOST_SLOTS: usize = 1000;
 
 pub struct Session {
     pub(super) episodes: Arc<Episodes>,
-    encoder: Encoder,
+    controls: Controls,
     scope: Scope,
     unit_cost: f64,
     pub(super) trainer: Trainer,
@@ -37,18 +34,21 @@ impl Session {
     pub fn new(scenario: &Scenario, inputs: &Inputs, registry: &Registry) -> Result<Self, Error> {
         let episodes = Arc::new(Episodes::new(scenario, inputs, registry)?);
         let seed = scenario.root_seed();
-        let (examples, unit_cost) = survey(&episodes, seed.purpose("survey"))?;
-        let scope = Scope::of(&examples).ok_or_else(nobody_in_range)?;
-        if unit_cost == 0.0 {
-            let (cause, remedy) = ("with both weights 0 nothing has a cost", "raise one of them");
-            return Err(SettingError::new("cost.energy_weight", cause, remedy).into());
-        }
-        let encoder = Encoder::fit(layout(scenario)?, &examples);
+        let Sample { selected, unit_cost, .. } = Sample::of(&episodes, SURVEY_ROUNDS)?;
+        let scope = Scope::of(&selected).ok_or_else(nobody_in_range)?;
+        let layout = match scenario.policy.network {
+            Network::Set => Layout::Set,
+            Network::Flat => flat_layout(scenario, "policy.network")?,
+        };
+        let controls = Controls {
+            encoder: Encoder::fit(layout, &selected),
+            decisions: Decision::SHARES.into(),
+        };
         let environment =
-            || AllocationEnvironment::new(episodes.clone(), encoder.clone(), unit_cost);
+            || AllocationEnvironment::new(episodes.clone(), controls.clone(), unit_cost);
         let trainer =
             Trainer::new(&scenario.agent, seed.purpose("agent"), || Box::new(environment()))?;
-        Ok(Self { episodes, encoder, scope, unit_cost, trainer })
+        Ok(Self { episodes, controls, scope, unit_cost, trainer })
     }
 
     /// The scenario with its training mode resolved.
@@ -58,11 +58,15 @@ impl Session {
 
     /// Another copy of the environment that the agent learns in.
     pub fn environment(&self) -> AllocationEnvironment {
-        AllocationEnvironment::new(self.episodes.clone(), self.encoder.clone(), self.unit_cost)
+        AllocationEnvironment::new(self.episodes.clone(), self.controls.clone(), self.unit_cost)
     }
 
     pub fn policy(&self) -> Policy {
-        Policy { encoder: self.encoder.clone(), scope: self.scope, actor: self.trainer.actor() }
+        Policy {
+            encoder: self.controls.encoder.clone(),
+            scope: self.scope,
+            actor: self.trainer.actor(),
+        }
     }
 
     /// A point of the learning curve, with the agent's means since the last.
@@ -141,35 +145,4 @@ impl Session {
             scores,
         }
     }
-}
-
-fn layout(scenario: &Scenario) -> Result<Layout, SettingError> {
-    let slots = scenario.policy.selected.map_or(scenario.largest_cohort(), |[a, b]| a.max(b));
-    match scenario.policy.network {
-        Network::Set => Ok(Layout::Set),
-        Network::Flat if slots <= MOST_SLOTS => Ok(Layout::Flat { slots }),
-        Network::Flat => Err(SettingError::new(
-            "policy.network",
-            format!(
-                "a flat network needs a slot for each selected vehicle, and has at most {MOST_SLOTS}"
-            ),
-            "use the set network, or select fewer with selection.count",
-        )),
-    }
-}
-
-/// Typical observations to scale the inputs by, and a typical vehicle's share of a round's cost.
-fn survey(episodes: &Episodes, seed: Seed) -> Result<(Vec<Observation>, f64), Error> {
-    let (mut examples, mut costs) = (Vec::new(), Vec::new());
-    for episode in 0..SURVEY_EPISODES {
-        let mut simulation = episodes.start(seed.of(episode))?;
-        for _ in 0..episodes.scenario.rounds.min(SURVEY_ROUNDS) {
-            let Some(selected) = simulation.until_schedule()?.cloned() else { break };
-            let count = selected.vehicles.len();
-            costs.push(simulation.try_out(&flat_out(&selected))?.resource_cost() / count as f64);
-            simulation.finish_round(decode(&selected, &vec![0.5; ACTIONS * count]))?;
-            examples.push(selected);
-        }
-    }
-    Ok((examples, median(&mut costs).unwrap_or_default()))
 }

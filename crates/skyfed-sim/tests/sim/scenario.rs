@@ -102,7 +102,11 @@ fn extremes(key: &str, node: &Value) -> Vec<String> {
     let ends = |node: &Value| [node["minimum"].clone(), node["maximum"].clone()];
     let lists =
         ends(&node["items"]).map(|end| if end.is_null() { end } else { vec![end; 2].into() });
-    let choices = node["enum"].as_array().cloned().unwrap_or_default();
+    let choices = node["enum"]
+        .as_array()
+        .or(node["anyOf"][0]["enum"].as_array())
+        .cloned()
+        .unwrap_or_default();
     let described = node["oneOf"].as_array().into_iter().flatten().map(|one| one["const"].clone());
     let values = ends(node).into_iter().chain(lists).chain(choices).chain(described);
     values.filter(|value| !value.is_null()).map(|value| format!("{key}={value}")).collect()

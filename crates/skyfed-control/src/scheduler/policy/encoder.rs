@@ -1,9 +1,9 @@
-//! From an observation to a network's rows, and from its actions to allocations.
+//! From an observation to a network's rows.
 
 use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
-use skyfed_core::{Allocation, Candidate, Observation};
+use skyfed_core::{Candidate, Observation};
 use skyfed_rl::{Actions, Spaces};
 
 use super::features::{FEATURES, POOLED, features};
@@ -11,9 +11,6 @@ use super::features::{FEATURES, POOLED, features};
 const WIDTH: usize = FEATURES.len();
 /// CPU share, then power share (Eq. 23).
 pub const ACTIONS: usize = 2;
-/// A share is the square of a root that runs from this to 1 as the action runs from -1 to 1, so
-/// that small shares can be told apart.
-pub const LEAST_ROOT: f32 = 0.1;
 /// Keeps a feature that hardly varied in training from being magnified into noise.
 const LEAST_DEVIATION: f64 = 0.25;
 
@@ -63,13 +60,26 @@ impl Encoder {
         Spaces { features, actions: Actions::Continuous(actions) }
     }
 
+    #[inline]
+    pub(crate) fn scaled(&self, seen: &Observation, vehicle: &Candidate) -> [f32; WIDTH] {
+        let values = logarithms(seen, vehicle);
+        from_fn(|index| (values[index] - self.means[index]) / self.deviations[index])
+    }
+
+    /// Refuses a flat network with too few slots.
+    pub fn check_cohort(&self, vehicles: usize) -> Result<(), String> {
+        match self.layout {
+            Layout::Flat { slots } if vehicles > slots => {
+                Err(format!("at most {slots} vehicles with a flat network, not {vehicles}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Overwrites `rows` with `[row, feature]`. A flat layout must have a slot for each vehicle.
     pub fn encode(&self, selected: &Observation, rows: &mut Vec<f32>) {
         let width = self.spaces().features;
-        let scaled = selected.vehicles.iter().map(|vehicle| -> [f32; WIDTH] {
-            let values = logarithms(selected, vehicle);
-            from_fn(|index| (values[index] - self.means[index]) / self.deviations[index])
-        });
+        let scaled = selected.vehicles.iter().map(|vehicle| self.scaled(selected, vehicle));
         rows.clear();
         if self.layout != Layout::Set {
             rows.extend(scaled.flat_map(|values| values.into_iter().chain([1.0])));
@@ -88,17 +98,4 @@ impl Encoder {
             }
         }
     }
-}
-
-/// The band is split equally, and the actions of absent vehicles are ignored.
-pub fn decode(selected: &Observation, actions: &[f32]) -> Vec<Allocation> {
-    let share = |action: f32| {
-        f64::from(1.0 - 0.5 * (1.0 - LEAST_ROOT) * (1.0 - action.clamp(-1.0, 1.0))).powi(2)
-    };
-    let allocation = |&[cpu, power]: &[f32; ACTIONS]| Allocation {
-        cpu_share: share(cpu),
-        power_share: share(power),
-        ..Allocation::flat_out(selected.equal_bandwidth_hz())
-    };
-    actions.as_chunks().0.iter().take(selected.vehicles.len()).map(allocation).collect()
 }

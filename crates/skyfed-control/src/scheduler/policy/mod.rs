@@ -1,15 +1,19 @@
 //! A scheduler that a learning agent has trained.
 
+mod controls;
 mod encoder;
 mod features;
+mod outside;
 
 use serde::{Deserialize, Serialize};
 use skyfed_core::plugin::{Plugin, PluginError, Scheduler};
 use skyfed_core::{Allocation, CostWeights, Observation, SettingError, Task};
 use skyfed_rl::Actor;
 
-pub use self::encoder::{ACTIONS, Encoder, LEAST_ROOT, Layout, decode};
+pub use self::controls::{Controls, Decision, LEAST_ROOT, check_actions, decode};
+pub use self::encoder::{ACTIONS, Encoder, Layout};
 pub use self::features::{FEATURES, Feature, POOLED, features};
+pub use self::outside::{Act, OutsidePolicy};
 
 /// How far beyond the tasks that it was trained on a policy is still let run.
 const TASK_MARGIN: f64 = 3.0;
@@ -80,14 +84,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Refuses a flat network with too few slots.
     pub fn check_cohort(&self, vehicles: usize) -> Result<(), SettingError> {
-        match self.encoder.layout {
-            Layout::Flat { slots } if vehicles > slots => Err(refusal(&format!(
-                "at most {slots} vehicles with a flat network, not {vehicles}"
-            ))),
-            _ => Ok(()),
-        }
+        self.encoder.check_cohort(vehicles).map_err(|trained_for| refusal(&trained_for))
     }
 }
 

@@ -60,8 +60,8 @@ impl Part {
         Allocation {
             cpu_share: (outlook.fastest_compute_s / self.choice.compute_s).min(1.0),
             power_share: self.choice.power_share,
-            bandwidth_hz: self.duty.bandwidth_hz,
             at_risk: self.at_risk(),
+            ..Allocation::flat_out(self.duty.bandwidth_hz)
         }
     }
 }

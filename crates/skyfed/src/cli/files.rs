@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use crate::report::{self, CHANNEL_FILE, ReportError};
+use crate::results::empty_folder;
+use crate::{Error, FileKind, Registry, Scenario, scenario};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use skyfed::report::{self, CHANNEL_FILE, ReportError};
-use skyfed::results::empty_folder;
-use skyfed::{Error, FileKind, Registry, Scenario, scenario};
 
-use crate::arguments::DEFAULT_PRESET;
-use crate::failure::Failure;
-use crate::terminal::{log, print, print_json, warn};
+use super::Host;
+use super::arguments::DEFAULT_PRESET;
+use super::failure::Failure;
 
 const KINDS: [(&str, FileKind); 4] = [
     ("trace", FileKind::Trace),
@@ -88,17 +88,18 @@ impl CalibrateArguments {
 
 pub fn inspect(
     InspectArguments { common, kind }: &InspectArguments,
-    registry: &Registry,
+    host: &Host,
 ) -> Result<(), Failure> {
-    let inspection = skyfed::inspect(&common.file, *kind, &common.load(Vec::new(), registry)?)?;
+    let registry = &host.registry;
+    let inspection = crate::inspect(&common.file, *kind, &common.load(Vec::new(), registry)?)?;
     let folder = empty_folder(common.out.as_deref(), "inspect").map_err(Error::from)?;
     let page = report::write_inspection_report(&inspection, &common.file, &folder)
         .map_err(ReportError::from)?;
     if common.json {
-        log(format_args!("picture: {}", page.display()));
-        return print_json(&inspection.to_json());
+        host.log(format_args!("picture: {}", page.display()));
+        return host.print_json(&inspection.to_json());
     }
-    print(format_args!(
+    host.print(format_args!(
         "{}{:<15} {}",
         report::inspection_in_words(&inspection),
         "picture",
@@ -106,13 +107,14 @@ pub fn inspect(
     ))
 }
 
-pub fn calibrate(arguments: &CalibrateArguments, registry: &Registry) -> Result<(), Failure> {
+pub fn calibrate(arguments: &CalibrateArguments, host: &Host) -> Result<(), Failure> {
+    let registry = &host.registry;
     let common = &arguments.common;
-    let fit = skyfed::calibrate(&common.file, &common.load(arguments.shorthands(), registry)?)?;
+    let fit = crate::calibrate(&common.file, &common.load(arguments.shorthands(), registry)?)?;
     let folder = empty_folder(common.out.as_deref(), "calibrate").map_err(Error::from)?;
     let page =
         report::write_calibration_report(&fit, &common.file, &folder).map_err(ReportError::from)?;
-    warn(&fit.warnings);
+    host.warn(&fit.warnings);
     let files = format!(
         "{:<15} {}\n{:<15} {}",
         "plot",
@@ -121,8 +123,8 @@ pub fn calibrate(arguments: &CalibrateArguments, registry: &Registry) -> Result<
         folder.join(CHANNEL_FILE).display()
     );
     if common.json {
-        log(files);
-        return print_json(&fit);
+        host.log(files);
+        return host.print_json(&fit);
     }
-    print(format_args!("{}\n{}\n{files}", report::calibration_in_words(&fit), fit.to_toml()))
+    host.print(format_args!("{}\n{}\n{files}", report::calibration_in_words(&fit), fit.to_toml()))
 }

@@ -1,57 +1,65 @@
 //! Any error as a message and an exit status.
 
 use std::fmt::{self, Display};
-use std::process::ExitCode;
 
-use skyfed::Error;
-use skyfed::report::ReportError;
+use crate::Error;
+use crate::plugin::PluginError;
+use crate::report::ReportError;
 
+#[derive(Debug)]
 pub struct Failure {
-    message: String,
-    cause: Cause,
+    pub message: String,
+    /// How to resume, where that could help.
+    pub advice: Option<String>,
+    pub cause: Cause,
 }
 
-enum Cause {
+#[derive(Debug)]
+pub enum Cause {
     BadInput,
     Interrupted,
+    Plugin(PluginError),
     Other,
 }
 
 impl Failure {
-    pub fn other(error: impl Display) -> Self {
-        Self { message: error.to_string(), cause: Cause::Other }
+    pub(super) fn other(error: impl Display) -> Self {
+        Self { message: error.to_string(), advice: None, cause: Cause::Other }
     }
 
     /// Bad input has its own remedy, and the same command would be refused again.
-    pub fn resumed_by(self, command: &str) -> Self {
-        let advice = match self.cause {
+    pub(super) fn resumed_by(self, command: &str) -> Self {
+        let lead = match self.cause {
             Cause::BadInput => return self,
             Cause::Interrupted => "The work so far is saved. To resume:",
-            Cause::Other => "What was saved is kept. Once the cause is mended, resume with:",
+            _ => "What was saved is kept. Once the cause is mended, resume with:",
         };
-        Self { message: format!("{}\n{advice}\n  {command}", self.message), ..self }
+        Self { advice: Some(format!("{lead}\n  {command}")), ..self }
     }
 
-    pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(if matches!(self.cause, Cause::BadInput) { 2 } else { 1 })
+    pub(super) fn exit_status(&self) -> u8 {
+        if matches!(self.cause, Cause::BadInput) { 2 } else { 1 }
     }
 }
 
 impl Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let prefix = if matches!(self.cause, Cause::Interrupted) { "" } else { "error: " };
-        write!(out, "{prefix}{}", self.message)
+        write!(out, "{prefix}{}", self.message)?;
+        self.advice.iter().try_for_each(|advice| write!(out, "\n{advice}"))
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
+        let failure = Self::other(&error);
         let cause = match error {
             Error::Interrupted => Cause::Interrupted,
+            Error::Plugin(error) => Cause::Plugin(error),
             _ if error.is_bad_input() => Cause::BadInput,
             _ => Cause::Other,
         };
-        Self { cause, ..Self::other(error) }
+        Self { cause, ..failure }
     }
 }
 

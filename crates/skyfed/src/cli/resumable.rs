@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, io, thread};
 
+use crate::results::{FolderKind, ResultsFolder};
+use crate::{Checkpointing, Error, caught};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use skyfed::results::{FolderKind, ResultsFolder};
-use skyfed::{Checkpointing, Error};
 
-use crate::arguments::OutputArguments;
-use crate::failure::Failure;
-use crate::terminal::log;
+use super::arguments::OutputArguments;
+use super::failure::Failure;
+use super::terminal::to_stderr;
+use super::{Host, Said};
 
 const POLL: Duration = Duration::from_millis(50);
 /// `timeout` and some launchers pass one signal on twice, so a second counts only after this.
@@ -20,21 +21,32 @@ const ECHO: Duration = Duration::from_millis(250);
 
 /// Holds the folder while `work` runs. If that stops short, the failure says how to resume.
 pub fn in_folder(
+    host: &Host,
     kind: FolderKind,
     output: &OutputArguments,
     label: &str,
     work: impl FnOnce(&ResultsFolder, &Checkpointing) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let checkpointing = Checkpointing { every: output.checkpoint_every, stop: Arc::default() };
-    stop_on_signals(&checkpointing.stop)
-        .map_err(|error| Failure::other(format!("cannot listen for Ctrl-C: {error}")))?;
+    let stop = host.guest.map_or_else(Arc::default, |guest| guest.stop());
+    if host.guest.is_none() {
+        stop_on_signals(&stop)
+            .map_err(|error| Failure::other(format!("cannot listen for Ctrl-C: {error}")))?;
+    }
+    let checkpointing = Checkpointing { every: output.checkpoint_every, stop };
     let folder = match output.resumed() {
         Some(out) => ResultsFolder::resume(kind, out),
         None => ResultsFolder::create(kind, output.out.as_deref(), label),
     };
     let folder = folder.map_err(Error::from)?;
-    work(&folder, &checkpointing)
-        .map_err(|failure| failure.resumed_by(&resume_command(output, &folder)))
+    let way_back = match host.guest {
+        Some(guest) => {
+            guest.hear(Said::Folder, &folder.path().to_string_lossy());
+            format!("the same call with out={:?}, resume=True", folder.path())
+        }
+        None => resume_command(output, &folder),
+    };
+    (caught(|| work(&folder, &checkpointing)).map_err(Failure::from).flatten())
+        .map_err(|failure| failure.resumed_by(&way_back))
 }
 
 /// SIGHUP is left alone, for `nohup`.
@@ -54,7 +66,7 @@ fn stop_on_signals(stop: &Arc<AtomicBool>) -> io::Result<()> {
         }
         thread::sleep(ECHO);
         ends_at_once.store(true, Ordering::Relaxed);
-        log("\nstopping once this round is saved; another Ctrl-C ends at once");
+        to_stderr("\nstopping once this round is saved; another Ctrl-C ends at once");
     };
     thread::Builder::new().spawn(watch).map(drop)
 }

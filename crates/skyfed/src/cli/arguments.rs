@@ -3,19 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
-use skyfed::run_folder::SCENARIO_FILE;
-use skyfed::scenario::{self, Loaded};
-use skyfed::study::Design;
-use skyfed::{Error, Registry};
+use crate::run_folder::SCENARIO_FILE;
+use crate::scenario::{self, Loaded};
+use crate::study::Design;
+use crate::{Error, Registry};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::files::{CalibrateArguments, InspectArguments};
+use super::files::{CalibrateArguments, InspectArguments};
 
 pub const DEFAULT_PRESET: &str = "city";
 
 /// Simulates and optimises federated learning between vehicles and UAVs.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 done, 2 bad input, 1 anything else.")]
+#[command(
+    name = "skyfed",
+    version,
+    after_help = "Exit status: 0 done, 2 bad input, 1 anything else."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -147,8 +151,17 @@ pub struct StudyArguments {
     /// From 0 to 1 [default: stop.accuracy, or 95% of the baseline's mean final accuracy]
     #[arg(long, value_name = "A")]
     pub target_accuracy: Option<f64>,
+    /// Where the cells run; ray needs the Python package and a running cluster
+    #[arg(long, value_enum, default_value_t = Engine::Local)]
+    pub engine: Engine,
     #[command(flatten)]
     pub overrides: Overrides,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Engine {
+    Local,
+    Ray,
 }
 
 impl StudyArguments {

@@ -3,62 +3,67 @@
 use std::path::Path;
 use std::time::Instant;
 
-use skyfed::report::numbers::{counted, energy, percent, rounded, seconds};
-use skyfed::report::{mean_in_words, sidelink_in_words, trust_in_words, write_run_report};
-use skyfed::results::FolderKind;
-use skyfed::run_folder::{FleetSummary, RoundRow, Summary};
-use skyfed::{Event, Inputs, Registry, Scenario, Simulation};
+use crate::report::numbers::{counted, energy, percent, rounded, seconds};
+use crate::report::{mean_in_words, sidelink_in_words, trust_in_words, write_run_report};
+use crate::results::FolderKind;
+use crate::run_folder::{FleetSummary, RoundRow, Summary};
+use crate::{Event, Inputs, Scenario, Simulation};
 
-use crate::arguments::{OutputArguments, ScenarioArguments};
-use crate::failure::Failure;
-use crate::resumable::in_folder;
-use crate::terminal::{Meter, log, log_download, print, print_json, warn};
+use super::Host;
+use super::arguments::{OutputArguments, ScenarioArguments};
+use super::failure::Failure;
+use super::resumable::in_folder;
 
 pub fn run(
     scenario: &ScenarioArguments,
     output: &OutputArguments,
-    registry: &Registry,
+    host: &Host,
 ) -> Result<(), Failure> {
+    let registry = &host.registry;
     let started = Instant::now();
     let loaded = scenario.load(output.resumed(), registry)?;
     let scenario = &loaded.scenario;
-    let mut simulation = Inputs::read(scenario, &log_download)
+    let mut simulation = Inputs::read(scenario, &|url| host.log_download(url))
         .and_then(|inputs| Simulation::new(scenario, &inputs, registry))
         .map_err(|error| loaded.locate(error))?;
-    in_folder(FolderKind::Run, output, &loaded.label, |folder, checkpointing| {
+    in_folder(host, FolderKind::Run, output, &loaded.label, |folder, checkpointing| {
         for mechanism in simulation.mechanisms() {
-            log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
+            host.log(format_args!("{:<12} {}", mechanism.name, mechanism.setting));
         }
-        warn(loaded.idle_settings(false));
+        host.warn(loaded.idle_settings(false));
         let summary = {
-            let on_event = &mut progress(scenario);
-            skyfed::record(&mut simulation, registry, folder, checkpointing, started, on_event)?
+            let on_event = &mut progress(scenario, host);
+            crate::record(&mut simulation, registry, folder, checkpointing, started, on_event)?
         };
 
         let report = write_run_report(folder.path())?;
-        warn(warning(&summary, scenario.selection.count));
+        host.warn(warning(&summary, scenario.selection.count));
         if output.json {
-            log(format_args!("report: {}", report.display()));
-            print_json(&summary)
+            host.log(format_args!("report: {}", report.display()));
+            host.print_json(&summary)
         } else if let Some(words) = sidelink_in_words(&summary) {
-            print(format_args!("\n{words}\n{:<20} {}", "Report", report.display()))
+            host.print(format_args!("\n{words}\n{:<20} {}", "Report", report.display()))
         } else {
-            print(in_words(&summary, &report))
+            host.print(in_words(&summary, &report))
         }
     })
 }
 
 /// Shows a meter until it is dropped.
-fn progress(scenario: &Scenario) -> impl FnMut(Event<RoundRow>) {
-    let meter = Meter::new("round", scenario.rounds.into());
+fn progress<'a>(scenario: &Scenario, host: &'a Host) -> impl FnMut(Event<RoundRow>) + use<'a> {
+    let meter = host.meter("round", scenario.rounds.into());
     let is_sidelink = matches!(scenario.training_mode(), "frl" | "sidelink");
     let measure = if is_sidelink { "delivered" } else { "accuracy" };
-    let mut accuracy = f64::NAN;
+    let mut score = format!("{measure} {}", percent(f64::NAN));
     move |event| match event {
         Event::Resumed(rounds) => meter.resume_after(rounds),
         Event::Wrote(row) => {
-            accuracy = row.accuracy.unwrap_or(accuracy);
-            let message = format!("{:.0} s simulated, {measure} {}", row.time_s, percent(accuracy));
+            match (row.accuracy, row.loss) {
+                (Some(accuracy), _) => score = format!("{measure} {}", percent(accuracy)),
+                (None, Some(loss)) if !is_sidelink => score = format!("loss {}", rounded(loss)),
+                _ => {}
+            }
+            let message = format!("{:.0} s simulated, {score}", row.time_s);
             meter.show(row.round.into(), message);
         }
     }
@@ -89,7 +94,12 @@ fn in_words(summary: &Summary, report: &Path) -> String {
     let Summary { stop_reason, uploads, lost_uploads, rejected_uploads, contributors, .. } =
         summary;
     let known = |value: Option<f64>| value.unwrap_or(f64::NAN);
-    let accuracy = percent(known(summary.accuracy)) + &mean_in_words(summary);
+    let score = match summary.accuracy {
+        Some(accuracy) => format!("Accuracy   {}{}", percent(accuracy), mean_in_words(summary)),
+        None => format!("Loss       {}", rounded(known(summary.loss))),
+    };
+    let metric = |(name, &value): (&String, _)| format!("{name:<10} {}\n", rounded(known(value)));
+    let metric_lines: String = summary.metrics.iter().map(metric).collect();
     let rounds = counted(summary.rounds.into(), "round");
     let [time, wall] = [summary.time_s, summary.wall_s].map(seconds);
     let [vehicles, uav] = [summary.vehicle_energy_j, summary.uav_energy_j].map(energy);
@@ -114,8 +124,8 @@ Cost       {cost} a round{hindsight}
     let report = report.display();
     format!(
         "
-Accuracy   {accuracy} after {rounds} (stopped by: {stop_reason})
-Time       {time} simulated in {wall}
+{score} after {rounds} (stopped by: {stop_reason})
+{metric_lines}Time       {time} simulated in {wall}
 Energy     {vehicles} in the vehicles, {uav} in the {stations}
 {upload_lines}{trust_line}{fleet_lines}Report     {report}"
     )

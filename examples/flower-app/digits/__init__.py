@@ -1,0 +1,1 @@
+"""A Flower app on the embedded digits."""
