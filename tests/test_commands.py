@@ -35,11 +35,13 @@ def test_errors_have_the_commands_messages():
     assert f"error: {refusal.value}\n" == done.stderr
     for call, words in [
         (lambda: skyfed.run(settings={"rounds": None}), "rounds: it cannot be a NoneType"),
-        (lambda: skyfed.run(round=3), "unexpected argument '--round'"),
+        (lambda: skyfed.run(threads=0), "invalid value '0' for '--threads"),
+        (lambda: skyfed.run(rounds=3), "goes in settings="),
+        (lambda: skyfed.run({"rounds": 3}), "as settings="),
         (lambda: skyfed.run("-x"), "no such file or preset"),
         (lambda: skyfed.compare(vary={"rounds": "3"}), "no list of values"),
     ]:
-        with pytest.raises(ValueError, match=words):
+        with pytest.raises((ValueError, TypeError), match=words):
             call()
     with pytest.warns(UserWarning, match="training.mu has no effect"):
         skyfed.run(settings={"rounds": 1, "training.mu": 1.0})

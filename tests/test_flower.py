@@ -63,7 +63,7 @@ def test_a_deployment_survives_faults_and_shuts_out_a_poisoner(tmp_path):
         command = ["flower-supernode", "--insecure", "--superlink=127.0.0.1:8000"]
         own_home = os.environ | {"FLWR_HOME": str(home / str(node))}
         subprocess.Popen([*command, f"--port={9100 + node}"], env=own_home)
-    config = f'rounds=4 timeout-s=45 out="{tmp_path}/out"'
+    config = f'rounds=4 timeout-s=40 out="{tmp_path}/out"'
     for _ in range(30):
         time.sleep(2)
         if not subprocess.run(["flwr", "run", "app", "own", "--stream", "-c", config]).returncode:
@@ -80,3 +80,5 @@ def test_a_deployment_survives_faults_and_shuts_out_a_poisoner(tmp_path):
     simulated = skyfed.run("plain", {"fleet.vehicles": 4, "rounds": 4})
     assert list(run.rounds) == list(simulated.rounds)
     np.testing.assert_allclose(run.rounds["loss"], simulated.rounds["loss"], rtol=0.03)
+    with pytest.raises(skyfed.InputError, match="real clients"):
+        skyfed.run(settings={"rounds": 5}, out="out", resume=True)

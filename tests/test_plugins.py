@@ -45,6 +45,16 @@ class Flip(skyfed.Attack):
         return images, 9 - labels
 
 
+class Glare(skyfed.Attack):
+    def poison(self, images, labels):
+        return 255 - images, labels
+
+
+class Unpicklable(BestChannel):
+    def __init__(self):
+        self.rank = lambda gain: gain
+
+
 class Negate(skyfed.Attack):
     def corrupt(self, own, honest, model, round):
         return -own.delta
@@ -155,6 +165,9 @@ def test_the_command_finds_a_class_beside_it_and_keeps_its_parameters_types():
     "settings, words",
     [
         ({"selection.method": "nowhere:Mine"}, "selection.method: there is no module"),
+        ({"attack.kind": skyfed.Attack}, "it would not attack"),
+        ({"attack.kind": Glare}, "pixels run to 16"),
+        ({"selection.method": Unpicklable}, "define save and restore"),
         ({"selection.method": "json:Mine"}, "json has no Mine"),
         ({"selection.method": "json:loads"}, "no subclass of Selector"),
         ({"selection.method": skyfed.Selector}, "has no select"),

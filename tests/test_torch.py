@@ -103,3 +103,13 @@ def test_a_bare_module_classifies_under_the_screen_and_its_weights_load():
 def test_what_cannot_work_is_refused(preset, settings, words):
     with pytest.raises(skyfed.InputError, match=words):
         skyfed.run(preset, settings)
+
+
+def test_a_module_that_the_task_keeps_is_left_untrained(same_bytes):
+    kept = Linear()
+
+    class Keeper(Task):
+        def module(self):
+            return kept
+
+    same_bytes(*(skyfed.run("baseline", {"model.name": Keeper, "rounds": 2}) for _ in range(2)))

@@ -112,6 +112,8 @@ class Adapter:
             raise self._refusal("schedule", f"{answer!r:.80}, where a skyfed.Allocation is due")
         rows: list[Record] = [{"trim": {}} for _ in dwell_s]
         for name, values in vars(answer).items():
+            if values is None and name != "bandwidth_hz":
+                raise self._refusal("schedule", f"None for {name}")
             values = equal_hz if values is None else values
             values = np.full(len(rows), values) if np.ndim(values) == 0 else values
             column = self._flat(
@@ -133,10 +135,13 @@ class Adapter:
     ) -> tuple[NDArray[np.uint8], NDArray[np.uint16]]:
         images = pixels.reshape(-1, *shape)
         new_images, new_labels = self._plugin.poison(images, labels)
-        return (
-            self._flat("poison", new_images, images.shape, np.uint8),
-            self._flat("poison", new_labels, labels.shape, np.uint16),
-        )
+        pixels = self._flat("poison", new_images, images.shape, np.uint8)
+        labels = self._flat("poison", new_labels, labels.shape, np.uint16)
+        data = self._plugin.settings.data
+        if data.classes and (pixels.max() > data.white or labels.max() >= data.classes):
+            limits = f"pixels run to {data.white}, and labels to {data.classes - 1}"
+            raise self._refusal("poison", f"a value that is out of range: {limits}")
+        return pixels, labels
 
     def corrupt(self, own: FlatUpdates, honest: FlatUpdates, model: Floats, round: int) -> Floats:
         updates = _updates(own, model.size)
@@ -155,9 +160,12 @@ class Adapter:
 
     def aggregate(self, model: Floats, updates: FlatUpdates) -> Floats | None:
         answer = self._plugin.aggregate(model, _updates(updates, model.size))
-        if answer is not None and not np.isfinite(answer).all():
+        if answer is None:
+            return None
+        moved = self._flat("aggregate", answer, model.shape)
+        if not np.isfinite(moved).all():
             raise self._refusal("aggregate", "a model that is not finite")
-        return None if answer is None else self._flat("aggregate", answer, model.shape)
+        return moved
 
 
 def adapt(given: tuple[str, str, Record, int]) -> Adapter:
@@ -165,15 +173,24 @@ def adapt(given: tuple[str, str, Record, int]) -> Adapter:
     key, bases = _KINDS[section]
     key = f"{section}.{key}"
     plugin = construct(_classes.find(key, name, *bases), section, settings, seed)
-    poisons = getattr(type(plugin), "poison", plugins.Attack.poison) is not plugins.Attack.poison
-    if section == "attack" and poisons and settings["data"]["set"] == "task":
-        raise InputError(key, "under data.set=task it cannot see the samples", "remove poison")
+    if isinstance(plugin, plugins.Attack):
+        poisons = type(plugin).poison is not plugins.Attack.poison
+        if not poisons and type(plugin).corrupt is plugins.Attack.corrupt:
+            raise InputError(key, "it would not attack", "define poison or corrupt")
+        if poisons and settings["data"]["set"] == "task":
+            raise InputError(key, "under data.set=task it cannot see the samples", "remove poison")
     if isinstance(plugin, plugins.Policy):
         controls = getattr(plugin, "controls", None)
         mark = "fleet" if section == "selection" else "decisions"
         if not isinstance(controls, Mapping) or mark not in controls:
             cause = f"its controls are not those of an environment for [{section}]"
             raise InputError(key, cause, "give it those of the one that it was trained in")
+    elif type(plugin).save is Plugin.save:
+        try:
+            plugin.save()
+        except Exception as error:
+            cause = f"a checkpoint could not hold its attributes: {error}"
+            raise InputError(key, cause, "define save and restore") from None
     return Adapter(plugin)
 
 

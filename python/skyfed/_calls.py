@@ -16,11 +16,14 @@ class Heard:
 
     def __init__(self) -> None:
         self.texts: dict[str, list[str]] = {"folder": [], "output": [], "warning": []}
+        self.failures: list[str] = []
 
     def hear(self, said: tuple[str, str]) -> None:
         kind, text = said
         if kind == "log":
             _LOG.info("%s", text)
+            if text.startswith("failed: "):
+                self.failures.append(text)
         else:
             self.texts[kind].append(text)
 
@@ -63,5 +66,7 @@ class Call:
         for warning in self._heard.texts["warning"]:
             warnings.warn(warning, stacklevel=4)
         if self._error is not None:
+            for failure in self._heard.failures[:1]:
+                self._error.add_note(failure)
             raise self._error
         return self._heard.texts

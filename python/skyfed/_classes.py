@@ -2,16 +2,19 @@
 
 import importlib
 import importlib.util
+import sys
 
 from skyfed._core import InputError
 
-# Those given as objects, since a class made in a function cannot be imported.
+# Those that no import would find, such as a class made in a function.
 given: dict[str, type] = {}
 
 
 def name_of(plugin: type) -> str:
     name = f"{plugin.__module__}:{plugin.__qualname__}"
-    given[name] = plugin
+    given.pop(name, None)
+    if getattr(sys.modules.get(plugin.__module__), plugin.__qualname__, None) is not plugin:
+        given[name] = plugin
     return name
 
 

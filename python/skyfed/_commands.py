@@ -28,8 +28,22 @@ class Options(TypedDict, total=False):
     data: Mapping[str, ArrayLike]
 
 
+_FLAGS = {
+    *Options.__annotations__,
+    "agent",
+    "steps",
+    "vary",
+    "seeds",
+    "baseline",
+    "target_accuracy",
+    "engine",
+}
+
+
 def _stored(data: Mapping[str, ArrayLike], out: Path | None) -> pathlib.Path:
     """Beside the results, and named by its contents, so that the saved scenario runs again."""
+    if not isinstance(data, Mapping):
+        raise TypeError('data is a dict of arrays, such as {"x": samples, "y": labels}')
     arrays: dict[str, Any] = {name: np.ascontiguousarray(array) for name, array in data.items()}
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):
@@ -51,6 +65,8 @@ def words_of(
 ) -> list[str]:
     words = [command, *(f"--set={assignment}" for assignment in assignments(settings))]
     for name, value in flags.items():
+        if name not in _FLAGS:
+            raise TypeError(f"{command} has no option {name!r}; a setting goes in settings=")
         flag = f"--{name.replace('_', '-')}"
         if value is None or value is False:
             continue
@@ -67,6 +83,8 @@ def words_of(
 def _call(
     command: str, scenario: Path | Sequence[Path] | None, settings: Settings | None, **flags: object
 ) -> tuple[str, str]:
+    if isinstance(scenario, Mapping):
+        raise TypeError(f"{command} takes a preset or a file first; pass a dict as settings=")
     scenarios = [scenario] if isinstance(scenario, str | os.PathLike) else scenario or []
     heard = Call(words_of(command, scenarios, settings, flags)).wait()
     return heard["folder"][0], heard["output"][0].strip()

@@ -1,5 +1,6 @@
 """Gymnasium environments. See docs/environments.md."""
 
+import itertools
 import operator
 import secrets
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from skyfed.plugins import Floats, Policy
 # An input is a scaled logarithm of a 32-bit float, so it cannot pass this.
 BOUND = 1000.0
 _FIGURES = _core.Games.FIGURES
+_POLICY_NUMBERS = itertools.count(1)
 _SHARES = ("cpu", "power")
 
 
@@ -48,10 +50,10 @@ class _Games:
         self._is_seeded = True
         return self._games.reset(seeds)
 
-    def as_plugin(self, act: Callable[[Floats], ArrayLike], name: str = "Trained") -> type[Policy]:
+    def as_plugin(self, act: Callable[[Floats], ArrayLike], name: str = "") -> type[Policy]:
         """A class that `run` and `compare` take as the scheduler, or as the selector."""
         members = {"controls": self.controls, "act": staticmethod(act), "__module__": "policy"}
-        return type(name, (Policy,), members)
+        return type(name or f"Trained{next(_POLICY_NUMBERS)}", (Policy,), members)
 
 
 class _Env(_Games, gymnasium.Env[Floats, Floats]):

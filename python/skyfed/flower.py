@@ -81,6 +81,8 @@ class SkyfedStrategy(Strategy):
     ) -> None:
         self._nodes, self._scenario = nodes, scenario
         self._settings, self._options = settings or {}, options
+        if {"rounds", "fleet.vehicles"} & set(self._settings):
+            raise InputError("settings: num_rounds and nodes give rounds and fleet.vehicles")
         self._request: tuple[Tensors, list[dict[str, Any]]] | None = None
         self.run: Run | None = None
 

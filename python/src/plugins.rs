@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pythonize::pythonize;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use skyfed::control::scheduler::policy::{Act, OutsidePolicy};
 use skyfed::control::selector::ByScores;
 use skyfed::placement::{Placement, Survey};
@@ -49,8 +50,10 @@ pub fn registry() -> Registry {
         .compressors
         .load_with(move |name, told| Ok(Some(Box::new(briefed("compression", name, told)?))));
     registry.attacks.load_with(|name, given| {
-        let scenario = &given.scenario;
-        Ok(Some(Box::new(Adapter::new("attack", name, scenario, scenario.root_seed())?)))
+        let mut settings = json!(given.scenario);
+        settings["data"]["classes"] = given.data.classes.into();
+        settings["data"]["white"] = given.data.white.into();
+        Ok(Some(Box::new(Adapter::new("attack", name, &settings, given.scenario.root_seed())?)))
     });
     registry.models.load_with(|_, given| Ok(Box::new(TorchModel::of_class(given)?)));
     registry.port_models_with(|twin, layers, given| {

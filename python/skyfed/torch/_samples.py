@@ -31,7 +31,7 @@ def _tensors(samples: Samples | None, whose: str) -> Batch:
         cause = f"{whose} gave {' and '.join(str(len(part)) for part in pair)} values"
         raise InputError("model.name", cause, "give inputs and as many targets, at least one")
     inputs, targets = (part.float() if part.is_floating_point() else part for part in pair)
-    return inputs, targets
+    return inputs, targets.long() if targets.dtype == torch.int32 else targets
 
 
 class Store:

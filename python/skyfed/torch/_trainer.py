@@ -70,7 +70,8 @@ class Trainer:
                 found = _classes.find("model.name", scenario["model"]["name"], Task, nn.Module)
                 made = construct(found, "model", scenario, seed)
             self._task: Task = made if isinstance(made, Task) else _Classifier(made)
-            first = Learner(self._task.module().to(self._device))
+            # A copy, or a module that the task keeps would carry its training into other runs.
+            first = Learner(copy.deepcopy(self._task.module()).to(self._device))
         if not first.trained:
             raise InputError("model.name", "its module has nothing to train", "give it parameters")
         if type(self._task).train_data is not Task.train_data and scenario["data"]["set"] != "task":
@@ -92,6 +93,8 @@ class Trainer:
             torch.default_generator.manual_seed(seed)
             if on_gpu:
                 torch.cuda.manual_seed(seed)
+            if hasattr(self, "_task"):
+                self._task.rng = np.random.default_rng(seed)
             yield
 
     def initial(self) -> Floats:
@@ -217,4 +220,7 @@ class Trainer:
                 for name, values in self._task.metrics(outputs, targets).items():
                     sums[name] += torch.as_tensor(values).double().mean() * len(targets)
                 count += len(targets)
-        return float(loss) / count, {name: float(total) / count for name, total in sums.items()}
+        metrics = {name: float(total) / count for name, total in sums.items()}
+        if abs(metrics.get("accuracy", 0) - 0.5) > 0.5:
+            raise InputError("model.name", f"its accuracy is {metrics['accuracy']}", "give 0 to 1")
+        return float(loss) / count, metrics

@@ -41,7 +41,7 @@ pub(crate) fn admit(
         }
         if earlier.fingerprint.is_some_and(|earlier| earlier != fingerprint) {
             let cause = "an input file, such as the data, the trace or the policy, has changed \
-                         since this was started";
+                         since this was started, or only one of the two runs has real clients";
             let remedy = "put the earlier file back, or give --out a new folder";
             return Err(InputError::new(folder, cause, remedy));
         }

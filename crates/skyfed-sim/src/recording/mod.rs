@@ -24,7 +24,9 @@ pub fn record(
     started: Instant,
     on_event: &mut dyn FnMut(Event<RoundRow>),
 ) -> Result<Summary, Error> {
-    let fingerprint = fingerprint(simulation.scenario(), simulation.inputs());
+    // Measured rounds and simulated ones must never share a folder.
+    let fingerprint = fingerprint(simulation.scenario(), simulation.inputs())
+        ^ u32::from(registry.testbed.is_some());
     Recorder { registry, folder, checkpointing, fingerprint, started, keeps_checkpoint: true }
         .record(simulation, on_event)
 }
