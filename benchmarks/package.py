@@ -40,7 +40,7 @@ def play(env: Any, steps: int) -> None:  # noqa: ANN401
 
 def measure_environments(args: Namespace) -> Iterator[Row]:
     for scenario in ["vecn", "city"]:
-        for copies, target in [(1, 40_000), (64, 80_000)]:
+        for copies, target in [(1, 40_000), (16, 80_000)]:
             make = gym.make if copies == 1 else partial(gym.make_vec, num_envs=copies)
             env, steps = make(ALLOCATION, scenario=scenario), 40_000 // copies
             seconds = min(timed(partial(play, env, steps)) for _ in range(args.repeats))
@@ -85,12 +85,22 @@ def cost_of(scheduler: dict[str, object]) -> float:
 def td3_best(seed: int) -> tuple[float, float]:
     """Its lowest cost, and the seconds of training behind that."""
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     env: Any = gym.make(ALLOCATION, scenario="vecn")
     noise = NormalActionNoise(
-        np.zeros(env.action_space.shape), np.full(env.action_space.shape, 0.2)
+        np.zeros(env.action_space.shape), np.full(env.action_space.shape, 0.1)
     )
     network = {"net_arch": [64, 64], "optimizer_kwargs": {"fused": True}}
-    model = TD3("MlpPolicy", env, gamma=0, action_noise=noise, policy_kwargs=network, seed=seed)
+    model = TD3(
+        "MlpPolicy",
+        env,
+        learning_rate=3e-4,
+        batch_size=64,
+        gamma=0,
+        action_noise=noise,
+        policy_kwargs=network,
+        seed=seed,
+    )
     policy = env.unwrapped.as_plugin(lambda seen: model.predict(seen, deterministic=True)[0])
     points, seconds = [], 0.0
     for _ in range(TD3_STRETCHES):

@@ -5,7 +5,7 @@ import copy
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,11 +114,14 @@ class Trainer:
         module.zero_grad()
         return max(counter.get_total_flops() / 2, float(self._learners[0].span.stop))
 
-    def _optimiser(self, tensors: list[Tensor], lr: float) -> torch.optim.Optimizer:
-        shared = {"lr": lr, "weight_decay": self._training["weight_decay"], "fused": True}
+    def _stepper(self, tensors: list[Tensor], lr: float) -> Callable[[], object]:
+        momentum, decay = self._training["momentum"], self._training["weight_decay"]
         if self._training["optimiser"] == "adam":
-            return torch.optim.Adam(tensors, **shared)
-        return torch.optim.SGD(tensors, momentum=self._training["momentum"], **shared)
+            return torch.optim.Adam(tensors, lr, weight_decay=decay, fused=True).step
+        if momentum or decay:
+            return torch.optim.SGD(tensors, lr, momentum, weight_decay=decay, fused=True).step
+        # On a small model, an optimiser's bookkeeping costs more than this step.
+        return lambda: [t.data.add_(t.grad, alpha=-lr) for t in tensors if t.grad is not None]
 
     def _loss(self, group: list[tuple[Learner, Batch]]) -> Tensor:
         """The sum of the learners' losses on batches of one size."""
@@ -156,7 +159,8 @@ class Trainer:
         for learner in learners:
             learner.load(start)
             learner.module.train()
-        optimiser = self._optimiser([t for learner in learners for t in learner.trained], lr)
+        tensors = [tensor for learner in learners for tensor in learner.trained]
+        step = self._stepper(tensors, lr)
         corrections = [
             None if own.correction is None else torch.from_numpy(own.correction).to(self._device)
             for own in lessons
@@ -178,8 +182,8 @@ class Trainer:
                 for learner, batch, correction in zip(learners, batches, corrections, strict=True):
                     if corrects and batch is not None:
                         self._correct(learner, start, correction)
-                optimiser.step()
-                for tensor in optimiser.param_groups[0]["params"]:
+                step()
+                for tensor in tensors:
                     tensor.grad = None
         return [learner.flat().sub_(start).cpu().numpy() for learner in learners]
 
