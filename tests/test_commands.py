@@ -53,6 +53,8 @@ def test_ctrl_c_saves_a_run_that_other_threads_worked_beside(same_bytes):
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell starts a background job with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt) as stop:
         skyfed.run(settings={"rounds": 300}, out="cut")
