@@ -18,12 +18,12 @@ FlatUpdates = tuple[list[int], list[float], Floats]
 
 # For each section: the key that names its plug-in, and what that may be.
 _KINDS: dict[str, tuple[str, tuple[type, ...]]] = {
-    "selection": ("method", (plugins.Selector, plugins.Policy)),
-    "scheduler": ("method", (plugins.Scheduler, plugins.Policy)),
-    "uav": ("placement", (plugins.Placement,)),
-    "attack": ("kind", (plugins.Attack,)),
-    "compression": ("method", (plugins.Compressor,)),
-    "aggregation": ("method", (plugins.Aggregator,)),
+    "selection": ("selection.method", (plugins.Selector, plugins.Policy)),
+    "scheduler": ("scheduler.method", (plugins.Scheduler, plugins.Policy)),
+    "uav": ("uav.placement", (plugins.Placement,)),
+    "attack": ("attack.kind", (plugins.Attack,)),
+    "compression": ("compression.method", (plugins.Compressor,)),
+    "aggregation": ("aggregation.method", (plugins.Aggregator,)),
 }
 
 
@@ -53,10 +53,10 @@ def _updates(flat: FlatUpdates, size: int) -> Updates:
     return Updates(np.array(vehicles, np.int64), np.array(weights), deltas.reshape(-1, size))
 
 
-def construct(found: type, section: str, settings: Record, seed: int) -> Any:  # noqa: ANN401
+def construct(key: str, name: str, bases: tuple[type, ...], settings: Record, seed: int) -> Any:  # noqa: ANN401
+    found, section = _classes.find(key, name, *bases), key.partition(".")[0]
     parameters = settings[section]["parameters"] or {}
     if missing := sorted(getattr(found, "__abstractmethods__", ())):
-        key = f"{section}.{_KINDS[section][0] if section in _KINDS else 'name'}"
         raise InputError(key, f"{found.__name__} has no {missing[0]}", "define that method")
     try:
         own_init = found.__init__ is not object.__init__  # type: ignore[misc]
@@ -171,8 +171,7 @@ class Adapter:
 def adapt(given: tuple[str, str, Record, int]) -> Adapter:
     section, name, settings, seed = given
     key, bases = _KINDS[section]
-    key = f"{section}.{key}"
-    plugin = construct(_classes.find(key, name, *bases), section, settings, seed)
+    plugin = construct(key, name, bases, settings, seed)
     if isinstance(plugin, plugins.Attack):
         poisons = type(plugin).poison is not plugins.Attack.poison
         if not poisons and type(plugin).corrupt is plugins.Attack.corrupt:

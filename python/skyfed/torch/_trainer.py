@@ -5,7 +5,7 @@ import copy
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from torch.func import functional_call, vmap
 from torch.utils.flop_counter import FlopCounterMode
 
-from skyfed import _classes
 from skyfed._adapters import Record, construct
 from skyfed._core import InputError
 from skyfed.plugins import Floats
@@ -67,8 +66,8 @@ class Trainer:
                 frozen = scenario["model"]["frozen_layers"]
                 made = Network(built_in[0], list(shape.values()), frozen)
             else:
-                found = _classes.find("model.name", scenario["model"]["name"], Task, nn.Module)
-                made = construct(found, "model", scenario, seed)
+                name = scenario["model"]["name"]
+                made = construct("model.name", name, (Task, nn.Module), scenario, seed)
             self._task: Task = made if isinstance(made, Task) else _Classifier(made)
             # A copy, or a module that the task keeps would carry its training into other runs.
             first = Learner(copy.deepcopy(self._task.module()).to(self._device))
@@ -114,14 +113,11 @@ class Trainer:
         module.zero_grad()
         return max(counter.get_total_flops() / 2, float(self._learners[0].span.stop))
 
-    def _stepper(self, tensors: list[Tensor], lr: float) -> Callable[[], object]:
-        momentum, decay = self._training["momentum"], self._training["weight_decay"]
+    def _optimiser(self, tensors: list[Tensor], lr: float) -> torch.optim.Optimizer:
+        shared = {"lr": lr, "weight_decay": self._training["weight_decay"], "fused": True}
         if self._training["optimiser"] == "adam":
-            return torch.optim.Adam(tensors, lr, weight_decay=decay, fused=True).step
-        if momentum or decay:
-            return torch.optim.SGD(tensors, lr, momentum, weight_decay=decay, fused=True).step
-        # On a small model, an optimiser's bookkeeping costs more than this step.
-        return lambda: [t.data.add_(t.grad, alpha=-lr) for t in tensors if t.grad is not None]
+            return torch.optim.Adam(tensors, **shared)
+        return torch.optim.SGD(tensors, momentum=self._training["momentum"], **shared)
 
     def _loss(self, group: list[tuple[Learner, Batch]]) -> Tensor:
         """The sum of the learners' losses on batches of one size."""
@@ -159,8 +155,7 @@ class Trainer:
         for learner in learners:
             learner.load(start)
             learner.module.train()
-        tensors = [tensor for learner in learners for tensor in learner.trained]
-        step = self._stepper(tensors, lr)
+        optimiser = self._optimiser([t for learner in learners for t in learner.trained], lr)
         corrections = [
             None if own.correction is None else torch.from_numpy(own.correction).to(self._device)
             for own in lessons
@@ -182,8 +177,8 @@ class Trainer:
                 for learner, batch, correction in zip(learners, batches, corrections, strict=True):
                     if corrects and batch is not None:
                         self._correct(learner, start, correction)
-                step()
-                for tensor in tensors:
+                optimiser.step()
+                for tensor in optimiser.param_groups[0]["params"]:
                     tensor.grad = None
         return [learner.flat().sub_(start).cpu().numpy() for learner in learners]
 
